@@ -1,0 +1,72 @@
+"""Layers that hold several independent networks and evaluate them in one batched product.
+
+Tensors are laid out as (members, rows, features).
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+class Standardiser(nn.Module):
+    """Shifts and scales each feature. It is the identity until it is fitted."""
+
+    mean: Tensor
+    inverse_scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("inverse_scale", torch.ones(width))
+
+    def fit(self, states: np.ndarray) -> None:
+        mean = states.mean(axis=0, dtype=np.float64)
+        # A block at a time, because numpy would hold every deviation in float64 at once.
+        blocks = np.array_split(states, len(states) // 65_536 + 1)
+        scale = np.sqrt(sum(np.square(block - mean).sum(axis=0) for block in blocks) / len(states))
+        # A feature that varies by no more than float32 rounding taught the network nothing: silence it.
+        varies = scale > np.finfo(np.float32).eps * np.abs(mean) + 1e-12
+        self.mean.copy_(torch.from_numpy(mean))
+        self.inverse_scale.copy_(torch.from_numpy(varies / np.where(varies, scale, 1.0)))
+
+    def forward(self, states: Tensor) -> Tensor:
+        return (states - self.mean) * self.inverse_scale
+
+
+class StackedLinear(nn.Module):
+    """One linear layer per member. It computes in its input's precision and keeps float32 parameters."""
+
+    def __init__(
+        self, members: int, inputs: int, outputs: int, generator: torch.Generator, *, bias: bool = True
+    ) -> None:
+        super().__init__()
+        bound = inputs**-0.5
+
+        def initial(rows: int) -> nn.Parameter:
+            # Members start alike, so that they end up different only through what they are trained on.
+            values = torch.empty(1, rows, outputs).uniform_(-bound, bound, generator=generator)
+            return nn.Parameter(values.repeat(members, 1, 1))
+
+        self.weight = initial(inputs)
+        self.bias = initial(1) if bias else None
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs = torch.bmm(inputs, self.weight.to(inputs.dtype))
+        return outputs if self.bias is None else outputs.add_(self.bias.to(inputs.dtype))
+
+
+def activation_layer(name: str) -> nn.Module:
+    return {"relu": nn.ReLU, "elu": nn.ELU}[name](inplace=True)
+
+
+def stacked_mlp(
+    members: int, widths: Sequence[int], activation: str, generator: torch.Generator
+) -> nn.Sequential:
+    """Linear layers of the given widths, the input's first, with no activation after the last."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        layers += [StackedLinear(members, inputs, outputs, generator), activation_layer(activation)]
+    return nn.Sequential(*layers[:-1])

@@ -1,0 +1,28 @@
+"""Deterministic policies, several at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from keystate.core.networks import Standardiser, stacked_mlp
+
+
+class Policies(nn.Module):
+    """`count` ReLU networks from a state to an action, or to one logit for each discrete action."""
+
+    def __init__(self, count: int, widths: Sequence[int], seed: int = 0) -> None:
+        super().__init__()
+        self.standardiser = Standardiser(widths[0])
+        self.network = stacked_mlp(count, widths, "relu", torch.Generator().manual_seed(seed))
+
+    def forward(self, states: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
+        outputs: Tensor = self.network(self.standardiser(states).to(precision))
+        return outputs.float()
+
+    @torch.inference_mode()
+    def act(self, states: np.ndarray) -> np.ndarray:
+        """The outputs for states of shape (policies, rows, features)."""
+        inputs = torch.as_tensor(states, dtype=torch.float32, device=self.standardiser.mean.device)
+        return self.forward(inputs).cpu().numpy()

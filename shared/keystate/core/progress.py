@@ -1,0 +1,15 @@
+"""How long computations say how far they are."""
+
+from collections.abc import Callable
+
+Progress = Callable[[float], None]
+"""Called with the share of the work that is done."""
+
+
+def no_progress(done: float) -> None:
+    """For callers who are not watching."""
+
+
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """Reports on a stage that spans `start` to `end` of the whole."""
+    return lambda done: progress(start + done * (end - start))

@@ -1,0 +1,85 @@
+"""Stretches of consecutive steps, and how the paper samples them (section 5.2)."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+PAPER_LENGTH = 60
+
+
+def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges [start, start + length), one after another."""
+    before = np.cumsum(lengths) - lengths
+    rows: np.ndarray = np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    return rows
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Ranges of rows in an array of steps."""
+
+    starts: np.ndarray
+    lengths: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, index: np.ndarray) -> Self:
+        return type(self)(self.starts[index], self.lengths[index])
+
+    def rows(self) -> np.ndarray:
+        return spans(self.starts, self.lengths)
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The sum of `values` over each segment."""
+        # Differences of a running sum would round, and so split segments whose returns are equal.
+        order = np.argsort(self.starts)
+        bounds = np.column_stack([self.starts, self.starts + self.lengths])[order].ravel()
+        totals = np.empty(len(self))
+        totals[order] = np.add.reduceat(np.append(values, 0.0), bounds, dtype=np.float64)[::2]
+        return totals
+
+    def compacted(self) -> tuple[np.ndarray, Self]:
+        """The rows that any segment covers, and the same segments in an array of only those rows."""
+        ends = self.starts + self.lengths
+        size = int(ends.max()) + 1
+        depth = np.cumsum(np.bincount(self.starts, minlength=size) - np.bincount(ends, minlength=size))
+        covered = np.flatnonzero(depth)
+        return covered, type(self)(np.searchsorted(covered, self.starts), self.lengths)
+
+
+def default_length(episode_lengths: np.ndarray) -> int:
+    """The paper's 60 steps, or half the median episode where most episodes have no room for that."""
+    median = int(np.median(episode_lengths))
+    return PAPER_LENGTH if median > PAPER_LENGTH else max(1, median // 2)
+
+
+def segments_needed(pairs: int) -> int:
+    """The fewest segments that make so many distinct pairs."""
+    return (math.isqrt(8 * pairs - 1) + 1) // 2 + 1
+
+
+def share_out(total: int, room: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Split `total` as evenly as `room` allows."""
+    shares = np.zeros_like(room)
+    while (left := min(total, room.sum()) - shares.sum()) > 0:
+        takers = rng.permutation(np.flatnonzero(shares < room))[:left]
+        shares[takers] = np.minimum(room[takers], shares[takers] + left // len(takers))
+    return shares
+
+
+def sample_segments(
+    episode_lengths: np.ndarray, *, episodes: int, count: int, length: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The episodes and first steps of up to `count` distinct segments, spread evenly over `episodes`.
+
+    With fewer episodes than that, each gives more segments. Episodes shorter than `length` give none.
+    """
+    long_enough = np.flatnonzero(episode_lengths >= length)
+    chosen = np.sort(rng.permutation(long_enough)[:episodes])
+    room = episode_lengths[chosen] - length + 1
+    shares = share_out(count, room, rng)
+    starts = [rng.choice(size, share, replace=False) for size, share in zip(room, shares, strict=True)]
+    return np.repeat(chosen, shares), np.concatenate([np.empty(0, np.int64), *starts])
