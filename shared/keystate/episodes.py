@@ -1,0 +1,70 @@
+"""The one form in which every reader and recorder delivers data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from keystate.errors import InvalidInput
+from keystate.specs.results import Environment
+from keystate.values import check_numbers
+
+
+@dataclass(frozen=True)
+class Episode:
+    """`rewards[t]` follows `actions[t]`, taken in `states[t]`. `final_state` follows the last action.
+
+    An episode that is not `terminated` was cut short.
+    """
+
+    number: int
+    states: np.ndarray
+    actions: np.ndarray | None
+    rewards: np.ndarray | None
+    terminated: bool
+    final_state: np.ndarray | None
+
+    def __post_init__(self) -> None:
+        steps = len(self.states)
+        if not self.states.size:
+            raise InvalidInput(f"Episode {self.number} has no states. Remove it from the dataset.")
+        for name, column in (("states", self.states), ("actions", self.actions), ("rewards", self.rewards)):
+            if column is not None:
+                if len(column) != steps:
+                    raise InvalidInput(
+                        f"Episode {self.number} has {steps} states and {len(column)} {name}. "
+                        "Each step needs one of each."
+                    )
+                check_numbers(column, f"The {name} of episode {self.number}", row="step")
+        if self.rewards is not None and self.rewards.ndim != 1:
+            raise InvalidInput(
+                f"The rewards of episode {self.number} have the shape {self.rewards.shape}. "
+                "Each step needs a single number."
+            )
+        if self.final_state is not None:
+            if self.final_state.shape != self.states.shape[1:]:
+                raise InvalidInput(
+                    f"The last state of episode {self.number} has the shape {self.final_state.shape}, "
+                    f"and the others {self.states.shape[1:]}."
+                )
+            what = f"The states of episode {self.number}"
+            check_numbers(self.final_state[None], what, row="step", first_row=steps)
+
+
+@dataclass(frozen=True)
+class Source:
+    episodes: Iterable[Episode]
+    environment: Environment | None
+    features: tuple[str, ...] = ()
+
+
+def as_states(observations: np.ndarray) -> np.ndarray:
+    """Images stay exactly as they are. Anything else becomes one vector for each step."""
+    if observations.dtype == np.uint8 and observations.ndim > 2:
+        return observations
+    return observations.reshape(len(observations), int(np.prod(observations.shape[1:])))
+
+
+def as_scalars(column: np.ndarray) -> np.ndarray:
+    """Some files keep one number a step as a column of shape (steps, 1)."""
+    return column[:, 0] if column.shape[1:] == (1,) else column

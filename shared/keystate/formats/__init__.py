@@ -1,0 +1,1 @@
+"""One reader for each format of dataset or labels. They run on workers."""

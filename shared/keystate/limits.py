@@ -1,0 +1,42 @@
+"""The largest inputs that keystate takes. docs/formats.md lists them for users."""
+
+from keystate.errors import TooLarge
+
+UPLOAD_BYTES = 256 * 2**30
+UPLOAD_FILES = 1_000_000
+DATASET_STEPS = 100_000_000
+DATASET_BYTES = 1024 * 2**30
+EPISODE_BYTES = 8 * 2**30
+SPACE_DEPTH = 16
+FEATURES = 1_000_000
+NAMED_FEATURES = 1000
+SHEET_BYTES = 256 * 2**20
+LABELS = 5_000_000
+SEGMENT_STEPS = 10_000
+# Sums of squares of such values stay finite in float32.
+MAGNITUDE = 1e12
+MESSAGE_BYTES = 16 * 2**20
+
+
+def check_upload(files: int, size: int) -> None:
+    if files > UPLOAD_FILES or size > UPLOAD_BYTES:
+        raise TooLarge(
+            f"An upload holds at most {UPLOAD_FILES:,} files and {UPLOAD_BYTES >> 30} GiB. "
+            "Import the data in parts."
+        )
+
+
+def check_dataset(steps: int, size: int) -> None:
+    if steps > DATASET_STEPS or size > DATASET_BYTES:
+        raise TooLarge(
+            f"A dataset holds at most {DATASET_STEPS:,} steps and {DATASET_BYTES >> 30:,} GiB. "
+            "Import it in parts."
+        )
+
+
+def check_episode(number: int, size: int) -> None:
+    if size > EPISODE_BYTES:
+        raise TooLarge(
+            f"Episode {number} takes {size >> 30:,} GiB, and the limit is {EPISODE_BYTES >> 30}. "
+            "Split it into shorter episodes."
+        )

@@ -1,0 +1,110 @@
+"""Play many episodes in step, so that one call of the policy serves them all."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from keystate.core.progress import Progress, no_progress
+from keystate.episodes import Episode
+from keystate.simulation.simulator import Env, Simulator
+
+Policy = Callable[[np.ndarray], np.ndarray]
+"""From states of shape (policies, episodes, features) to actions, or to logits of discrete ones."""
+
+EPISODES_AT_ONCE = 10
+
+
+class Step(NamedTuple):
+    """One row for each environment. Only the rows marked `playing` took this step."""
+
+    playing: np.ndarray
+    states: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    next_states: np.ndarray
+
+
+def _actions(space: spaces.Space[Any], outputs: np.ndarray) -> np.ndarray:
+    if isinstance(space, spaces.Discrete):
+        return np.asarray(outputs.argmax(axis=-1).ravel() + space.start)
+    assert isinstance(space, spaces.Box)
+    return outputs.reshape(-1, *space.shape).clip(space.low, space.high).astype(space.dtype)
+
+
+def _play(
+    envs: Sequence[Env], policy: Policy, policies: int, seeds: Sequence[int], width: int
+) -> Iterator[Step]:
+    """Each policy plays one episode from each seed, until the last has ended."""
+    space, count = envs[0].observation_space, policies * len(seeds)
+    states = np.zeros((count, width))
+    observed = states[:, : spaces.flatdim(space)]
+    flatten = np.ravel if isinstance(space, spaces.Box) else lambda value: spaces.flatten(space, value)
+    for index in range(count):
+        observed[index] = flatten(envs[index].reset(seed=seeds[index % len(seeds)])[0])
+    playing = np.ones(count, bool)
+    while playing.any():
+        before, played = states.copy(), playing.copy()
+        actions = _actions(envs[0].action_space, policy(before.reshape(policies, len(seeds), width)))
+        rewards, terminated = np.zeros(count), np.zeros(count, bool)
+        for index in np.flatnonzero(played).tolist():
+            observation, rewards[index], ended, truncated, _ = envs[index].step(actions[index])
+            observed[index] = flatten(observation)
+            if ended or truncated:
+                playing[index], terminated[index] = False, ended
+        yield Step(played, before, actions, rewards, terminated, states.copy())
+
+
+def _waves(
+    simulator: Simulator, policy: Policy, policies: int, seeds: Sequence[int]
+) -> Iterator[tuple[int, Iterator[Step]]]:
+    """The number of each wave's first episode, and its steps. Waves bound the simulators held at once."""
+    with ExitStack() as stack:
+        count = policies * min(len(seeds), EPISODES_AT_ONCE)
+        envs = [stack.enter_context(simulator.make()) for _ in range(count)]
+        for first in range(0, len(seeds), EPISODES_AT_ONCE):
+            yield (
+                first,
+                _play(envs, policy, policies, seeds[first:][:EPISODES_AT_ONCE], simulator.state_width),
+            )
+
+
+def episode_returns(
+    simulator: Simulator,
+    policy: Policy,
+    policies: int,
+    seeds: Sequence[int],
+    progress: Progress = no_progress,
+) -> np.ndarray:
+    """The return of each policy (rows) from each seed (columns)."""
+    returns = np.zeros((policies, len(seeds)))
+    for first, steps in _waves(simulator, policy, policies, seeds):
+        wave = returns[:, first : first + EPISODES_AT_ONCE]
+        for number, step in enumerate(steps):
+            wave += step.rewards.reshape(wave.shape)
+            progress((first + wave.shape[1] * number / simulator.step_limit) / len(seeds))
+    return returns
+
+
+def record(simulator: Simulator, policy: Policy, seeds: Sequence[int]) -> Iterator[Episode]:
+    """One episode from each seed, played by a single policy."""
+    for first, steps in _waves(simulator, policy, 1, seeds):
+        wave = Step(*(np.stack(column, axis=1) for column in zip(*steps, strict=True)))
+        for index, length in enumerate(wave.playing.sum(axis=1)):
+            yield Episode(
+                first + index,
+                states=wave.states[index, :length],
+                actions=wave.actions[index, :length],
+                rewards=wave.rewards[index, :length],
+                terminated=bool(wave.terminated[index, length - 1]),
+                final_state=wave.next_states[index, length - 1],
+            )
+
+
+def episode_seeds(count: int, rng: np.random.Generator) -> list[int]:
+    """Far from the small seeds that datasets are usually recorded with."""
+    seeds: list[int] = rng.integers(2**24, 2**31, count).tolist()
+    return seeds

@@ -1,0 +1,113 @@
+"""Make the environment that a dataset came from, without letting the dataset choose code to run."""
+
+import importlib
+import json
+import re
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from keystate.errors import NotPossible
+from keystate.simulation.catalogue import current_id
+from keystate.simulation.flattening import feature_names
+from keystate.specs.results import DatasetInfo, Environment
+
+Env = gym.Env[Any, Any]
+
+ANT_BODY_WIDTH, ANT_D4RL_WIDTH = 27, 111
+_NO_CONTACT_FORCES = {"include_cfrc_ext_in_observation": False, "contact_cost_weight": 0.0}
+
+
+def register_environments(modules: str) -> None:
+    """Import the modules that the server's operator named."""
+    for module in filter(None, map(str.strip, modules.split(","))):
+        try:
+            importlib.import_module(module)
+        except ImportError as error:
+            raise NotPossible(f"KEYSTATE_ENVIRONMENT_MODULES names {module}: {error}. Install it.") from None
+
+
+def _is_plain(value: object) -> bool:
+    """Whether an option is a number or a word, and so can name no path, module or address."""
+    if isinstance(value, list):
+        return all(map(_is_plain, value))
+    if isinstance(value, str):
+        return bool(re.fullmatch(r"[\w-]*", value))
+    return not isinstance(value, dict)
+
+
+def _options(environment: Environment) -> dict[str, Any]:
+    remedy = f"Give --env to test in a registered environment as it is, such as --env {environment.id}."
+    if environment.wrappers:
+        wrappers = ", ".join(environment.wrappers)
+        raise NotPossible(
+            f"The dataset was recorded through the wrappers {wrappers}, which are missing. {remedy}"
+        )
+    options: dict[str, Any] = json.loads(environment.options_json)
+    options.pop("render_mode", None)
+    own = gym.registry[environment.id].kwargs
+    for name, value in options.items():
+        if not _is_plain(value) and value != own.get(name):
+            raise NotPossible(f"The dataset's environment option {name} may name a file or code. {remedy}")
+    return options
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Makes environments whose observations, followed by zeros up to `state_width`, are a dataset's states."""
+
+    id: str
+    options: dict[str, Any]
+    step_limit: int
+    state_width: int
+
+    @classmethod
+    def for_dataset(cls, dataset: DatasetInfo, some_states: np.ndarray, env_id: str | None = None) -> Self:
+        environment = Environment(id=current_id(env_id)) if env_id else dataset.environment
+        if environment is None:
+            raise NotPossible("The dataset does not say which environment it came from. Give --env.")
+        # Only what is registered already: gym.make would import a module named in the id.
+        if environment.id not in gym.registry:
+            raise NotPossible(
+                f"Gymnasium has no environment {environment.id!r:.130} here. Check the id, or install its "
+                "package and name the module that registers it in KEYSTATE_ENVIRONMENT_MODULES."
+            )
+        options, (width,) = _options(environment), dataset.state_shape
+        # D4RL's Ant was recorded with a MuJoCo that reported every contact force as zero.
+        blind_ant = environment.id == "Ant-v5" and not some_states[:, ANT_BODY_WIDTH:].any()
+        if blind_ant and width in (ANT_BODY_WIDTH, ANT_D4RL_WIDTH) and not options:
+            options = _NO_CONTACT_FORCES
+        # Metadata can understate the limit that the data was recorded with.
+        stated = environment.step_limit or gym.registry[environment.id].max_episode_steps or 0
+        simulator = cls(environment.id, options, max(stated, dataset.longest), width)
+        with simulator.make() as env:
+            simulator._check_fit(env, dataset, padded=blind_ant and width == ANT_D4RL_WIDTH)
+        return simulator
+
+    def make(self) -> Env:
+        make = partial(gym.make, self.id, max_episode_steps=self.step_limit, disable_env_checker=True)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return make(**self.options)
+        except Exception as error:
+            raise NotPossible(f"Gymnasium cannot make {self.id}: {error}") from error
+
+    def _check_fit(self, env: Env, dataset: DatasetInfo, *, padded: bool) -> None:
+        remedy = "Give the environment that the data came from as --env."
+        width, names = spaces.flatdim(env.observation_space), feature_names(env.observation_space)
+        if width != (ANT_BODY_WIDTH if padded else self.state_width):
+            raise NotPossible(
+                f"{self.id} has states of width {width}, and the dataset {self.state_width}. {remedy}"
+            )
+        if names and dataset.features and names != dataset.features:
+            raise NotPossible(f"{self.id} names or orders its observations unlike the dataset. {remedy}")
+        if not isinstance(env.action_space, spaces.Box | spaces.Discrete):
+            raise NotPossible(f"Policies can be cloned for Box and Discrete actions, not {env.action_space}.")
+        wanted, stored = np.prod(env.action_space.shape or 1), np.prod(dataset.action_shape or 1)
+        if wanted != stored:
+            raise NotPossible(f"{self.id} has actions of width {wanted}, and the dataset {stored}. {remedy}")

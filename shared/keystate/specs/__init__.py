@@ -1,0 +1,1 @@
+"""Every option, request, job and result, declared once. A test holds the .proto files to these."""

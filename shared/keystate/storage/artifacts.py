@@ -1,0 +1,110 @@
+"""Immutable artifacts. Each is a JSON manifest that lists blobs, and both are stored under their digests."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from keystate.errors import InvalidInput, NotFound, NotPossible
+from keystate.specs.base import DIGEST, Spec
+from keystate.specs.jobs import canonical_json, digest_of
+from keystate.specs.results import Info
+from keystate.storage.store import Store
+
+FORMAT_VERSION = 1
+
+InfoT = TypeVar("InfoT", bound=Info)
+
+
+class Manifest(Spec):
+    format: int = FORMAT_VERSION
+    kind: str
+    info: dict[str, Any]
+    blobs: dict[str, str]
+    made_with: dict[str, str]
+
+
+def key_for(folder: str, digest: str) -> str:
+    if not DIGEST.fullmatch(digest):
+        raise InvalidInput(f"{digest!r:.80} is not a digest: give sha256: and 64 hexadecimal digits.")
+    return f"{folder}/{digest.removeprefix('sha256:')}"
+
+
+def stored_record(data: bytes) -> dict[str, Any]:
+    """The fields of a stored JSON record, unless a later release wrote it."""
+    record: dict[str, Any] = json.loads(data)
+    if record["format"] > FORMAT_VERSION:
+        raise NotPossible(
+            f"This data is in storage format {record['format']}, and this keystate reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade keystate."
+        )
+    return record
+
+
+class Draft:
+    """An artifact in the making. Nothing reaches the store before `commit`."""
+
+    def __init__(self, store: Store, folder: Path) -> None:
+        self._store, self._folder = store, folder
+        self._files: dict[str, Path] = {}
+        self._stored: dict[str, str] = {}
+
+    def file(self, name: str) -> Path:
+        """Where to write the blob called `name`."""
+        return self._files.setdefault(name, self._folder / str(len(self._files)))
+
+    def add_array(self, name: str, array: np.ndarray) -> None:
+        with self.file(name).open("wb") as stream:
+            np.save(stream, array, allow_pickle=False)
+
+    def add_stored(self, blobs: Mapping[str, str]) -> None:
+        self._stored.update(blobs)
+
+    def commit(self, info: Info, made_with: Mapping[str, str] | None = None) -> str:
+        blobs = dict(self._stored)
+        for name, file in self._files.items():
+            with file.open("rb") as stream:
+                blobs[name] = f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
+            if not self._store.exists(key := key_for("blobs", blobs[name])):
+                self._store.adopt(key, file)
+        fields = info.model_dump(mode="json", exclude={"digest", "name"})
+        manifest = Manifest(kind=info.kind, info=fields, blobs=blobs, made_with=dict(made_with or {}))
+        data = canonical_json(manifest.model_dump())
+        self._store.write(key_for("manifests", digest_of(data)), data)
+        return digest_of(data)
+
+
+class Artifacts:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    @contextmanager
+    def draft(self) -> Iterator[Draft]:
+        with self.store.scratch() as folder:
+            yield Draft(self.store, folder)
+
+    def manifest(self, digest: str, kind: type[Info]) -> Manifest:
+        data = self.store.read(key_for("manifests", digest))
+        if data is None:
+            raise NotFound(f"No {kind.kind} with the digest {digest} is stored here.")
+        manifest = Manifest(**stored_record(data))
+        if manifest.kind != kind.kind:
+            raise InvalidInput(f"{digest} is of the kind {manifest.kind}, where {kind.kind} is needed.")
+        return manifest
+
+    def info(self, digest: str, kind: type[InfoT]) -> InfoT:
+        return kind(**self.manifest(digest, kind).info, digest=digest)
+
+    def path(self, blob: str) -> Path:
+        return self.store.local_path(key_for("blobs", blob))
+
+    def array(self, blob: str) -> np.ndarray:
+        """Memory-mapped and read-only."""
+        return np.asarray(np.load(self.path(blob), mmap_mode="r", allow_pickle=False))
+
+    def arrays(self, digest: str, kind: type[Info]) -> dict[str, np.ndarray]:
+        return {name: self.array(blob) for name, blob in self.manifest(digest, kind).blobs.items()}

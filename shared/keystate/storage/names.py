@@ -1,0 +1,49 @@
+"""Names: movable pointers to artifacts. Each kind has its own, and only its owning service sets them."""
+
+import difflib
+from typing import Generic
+
+from keystate.errors import NotFound
+from keystate.specs.base import Digest, Name, Spec, is_name
+from keystate.specs.jobs import canonical_json
+from keystate.storage.artifacts import FORMAT_VERSION, Artifacts, InfoT, stored_record
+
+_LIST_COMMANDS = {"dataset": "dataset list", "preferences": "prefs list", "model": "model list"}
+
+
+class Pointer(Spec):
+    format: int = FORMAT_VERSION
+    name: Name
+    digest: Digest
+
+
+class Names(Generic[InfoT]):
+    def __init__(self, artifacts: Artifacts, kind: type[InfoT]) -> None:
+        self._artifacts, self._kind = artifacts, kind
+        self._folder = f"names/{kind.kind}"
+
+    def _key(self, name: str) -> str:
+        # In hexadecimal, since a name may hold slashes and some file systems ignore letter case.
+        return f"{self._folder}/{name.encode().hex()}"
+
+    def set(self, name: str, digest: str) -> InfoT:
+        pointer = Pointer.checked(name=name, digest=digest)
+        info = self._artifacts.info(digest, self._kind)
+        self._artifacts.store.write(self._key(name), canonical_json(pointer.model_dump()))
+        return info.model_copy(update={"name": name})
+
+    def all(self) -> list[str]:
+        return [bytes.fromhex(key).decode() for key in self._artifacts.store.children(self._folder)]
+
+    def get(self, reference: str) -> InfoT:
+        """The artifact with this name or digest."""
+        if reference.startswith("sha256:"):
+            return self._artifacts.info(reference, self._kind)
+        data = self._artifacts.store.read(self._key(reference)) if is_name(reference) else None
+        if data is None:
+            similar = difflib.get_close_matches(reference[:128], self.all(), n=1)
+            command = _LIST_COMMANDS[self._kind.kind]
+            remedy = f"Did you mean {similar[0]!r}?" if similar else f"`keystate {command}` shows the names."
+            raise NotFound(f"Unknown {self._kind.kind} name {reference!r:.130}. {remedy}")
+        info = self._artifacts.info(stored_record(data)["digest"], self._kind)
+        return info.model_copy(update={"name": reference})

@@ -1,0 +1,106 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from keystate.v1 import common_pb2 as _common_pb2
+from keystate.v1 import evaluation_pb2 as _evaluation_pb2
+from keystate.v1 import preferences_pb2 as _preferences_pb2
+from keystate.v1 import scoring_pb2 as _scoring_pb2
+from keystate.v1 import training_pb2 as _training_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class RunRequest(_message.Message):
+    __slots__ = ("import_dataset", "record_demo", "generate_preferences", "import_preferences", "train", "score_dataset", "perturb")
+    IMPORT_DATASET_FIELD_NUMBER: _ClassVar[int]
+    RECORD_DEMO_FIELD_NUMBER: _ClassVar[int]
+    GENERATE_PREFERENCES_FIELD_NUMBER: _ClassVar[int]
+    IMPORT_PREFERENCES_FIELD_NUMBER: _ClassVar[int]
+    TRAIN_FIELD_NUMBER: _ClassVar[int]
+    SCORE_DATASET_FIELD_NUMBER: _ClassVar[int]
+    PERTURB_FIELD_NUMBER: _ClassVar[int]
+    import_dataset: _preferences_pb2.ImportDataset
+    record_demo: _preferences_pb2.RecordDemo
+    generate_preferences: _preferences_pb2.GeneratePreferences
+    import_preferences: _preferences_pb2.ImportPreferences
+    train: _training_pb2.Train
+    score_dataset: _scoring_pb2.ScoreDataset
+    perturb: _evaluation_pb2.Perturb
+    def __init__(self, import_dataset: _Optional[_Union[_preferences_pb2.ImportDataset, _Mapping]] = ..., record_demo: _Optional[_Union[_preferences_pb2.RecordDemo, _Mapping]] = ..., generate_preferences: _Optional[_Union[_preferences_pb2.GeneratePreferences, _Mapping]] = ..., import_preferences: _Optional[_Union[_preferences_pb2.ImportPreferences, _Mapping]] = ..., train: _Optional[_Union[_training_pb2.Train, _Mapping]] = ..., score_dataset: _Optional[_Union[_scoring_pb2.ScoreDataset, _Mapping]] = ..., perturb: _Optional[_Union[_evaluation_pb2.Perturb, _Mapping]] = ...) -> None: ...
+
+class SubmitRunRequest(_message.Message):
+    __slots__ = ("request", "attached", "request_id")
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    ATTACHED_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    request: RunRequest
+    attached: bool
+    request_id: str
+    def __init__(self, request: _Optional[_Union[RunRequest, _Mapping]] = ..., attached: bool = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class ResubmitRunRequest(_message.Message):
+    __slots__ = ("id", "attached", "request_id")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    ATTACHED_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    attached: bool
+    request_id: str
+    def __init__(self, id: _Optional[str] = ..., attached: bool = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class RunId(_message.Message):
+    __slots__ = ("id",)
+    ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    def __init__(self, id: _Optional[str] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("code", "message")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    code: str
+    message: str
+    def __init__(self, code: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+
+class Run(_message.Message):
+    __slots__ = ("id", "kind", "request", "detached", "state", "created", "finished", "progress", "activity", "jobs", "jobs_computed", "jobs_reused", "work_seconds", "result", "error")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    DETACHED_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    CREATED_FIELD_NUMBER: _ClassVar[int]
+    FINISHED_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    ACTIVITY_FIELD_NUMBER: _ClassVar[int]
+    JOBS_FIELD_NUMBER: _ClassVar[int]
+    JOBS_COMPUTED_FIELD_NUMBER: _ClassVar[int]
+    JOBS_REUSED_FIELD_NUMBER: _ClassVar[int]
+    WORK_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    kind: str
+    request: RunRequest
+    detached: bool
+    state: str
+    created: _timestamp_pb2.Timestamp
+    finished: _timestamp_pb2.Timestamp
+    progress: float
+    activity: str
+    jobs: int
+    jobs_computed: int
+    jobs_reused: int
+    work_seconds: float
+    result: str
+    error: Failure
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., request: _Optional[_Union[RunRequest, _Mapping]] = ..., detached: bool = ..., state: _Optional[str] = ..., created: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., finished: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., progress: _Optional[float] = ..., activity: _Optional[str] = ..., jobs: _Optional[int] = ..., jobs_computed: _Optional[int] = ..., jobs_reused: _Optional[int] = ..., work_seconds: _Optional[float] = ..., result: _Optional[str] = ..., error: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+
+class RunList(_message.Message):
+    __slots__ = ("items", "next_page_token")
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    items: _containers.RepeatedCompositeFieldContainer[Run]
+    next_page_token: str
+    def __init__(self, items: _Optional[_Iterable[_Union[Run, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...

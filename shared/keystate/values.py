@@ -1,0 +1,21 @@
+"""The check that every number from a user passes before anything is computed from it."""
+
+import numpy as np
+
+from keystate import limits
+from keystate.errors import InvalidInput
+
+
+def check_numbers(values: np.ndarray, what: str, *, row: str = "row", first_row: int = 0) -> None:
+    """Refuse text, NaN, infinities and huge values, saying where the first one is."""
+    if values.dtype.kind not in "biuf":
+        raise InvalidInput(f"{what} are of type {values.dtype}, not real numbers.")
+    limit = np.float64(limits.MAGNITUDE)
+    if not values.size or (-limit <= values.min() and values.max() <= limit):
+        return
+    position = np.argwhere(~((-limit <= values) & (values <= limit)))[0]
+    place = f"{row} {first_row + position[0]}" + "".join(f", column {index}" for index in position[1:2])
+    raise InvalidInput(
+        f"{what} hold {values[tuple(position)]:g} at {place}. "
+        f"Remove or replace NaN, infinities and values beyond ±{limits.MAGNITUDE:g}."
+    )

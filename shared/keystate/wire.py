@@ -1,0 +1,46 @@
+"""Specs and arrays as protobuf messages, and back."""
+
+import math
+from typing import TypeVar
+
+import numpy as np
+from google.protobuf import json_format
+from google.protobuf.message import Message
+
+from keystate import limits
+from keystate.errors import InvalidInput
+from keystate.specs.base import Spec
+from keystate.v1.common_pb2 import Tensor
+
+M = TypeVar("M", bound=Message)
+S = TypeVar("S", bound=Spec)
+
+CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+    ("grpc.max_send_message_length", limits.MESSAGE_BYTES),
+)
+CHUNK_BYTES = 2**20
+_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float32", "float64")}
+
+
+def to_message(spec: Spec, kind: type[M], /, **changes: str) -> M:
+    return json_format.ParseDict(spec.model_dump(mode="json", exclude_none=True) | changes, kind())
+
+
+def from_message(message: Message, kind: type[S]) -> S:
+    fields = json_format.MessageToDict(message, preserving_proto_field_name=True)
+    return kind.checked(**fields)
+
+
+def to_tensor(array: np.ndarray) -> Tensor:
+    return Tensor(dtype="float32", shape=array.shape, data=array.astype("<f4", copy=False).tobytes())
+
+
+def from_tensor(tensor: Tensor) -> np.ndarray:
+    """A read-only view of the tensor's bytes."""
+    if tensor.dtype not in _DTYPES:
+        raise InvalidInput(f"A tensor's dtype must be float32 or float64, not {tensor.dtype!r:.40}.")
+    dtype, shape, data = _DTYPES[tensor.dtype], tuple(tensor.shape), tensor.data
+    if len(shape) > 8 or math.prod(shape) * dtype.itemsize != len(data):
+        raise InvalidInput(f"A {tensor.dtype} tensor of shape {shape[:8]} cannot have {len(data)} bytes.")
+    return np.frombuffer(data, dtype).reshape(shape)
