@@ -1,0 +1,1 @@
+"""The five services, their jobs, and the programs that run them."""

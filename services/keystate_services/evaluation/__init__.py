@@ -1,0 +1,1 @@
+"""Studies of whether the scores are right, and their reports."""

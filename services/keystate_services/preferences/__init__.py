@@ -1,0 +1,1 @@
+"""Datasets, segments and labels."""

@@ -1,0 +1,87 @@
+"""The Preferences service. protos/keystate/v1/preferences.proto describes each call."""
+
+from collections.abc import Iterator
+
+from keystate.errors import Cancelled, InvalidInput, NotPossible
+from keystate.specs import requests
+from keystate.specs.results import DatasetInfo, PreferencesInfo, UploadInfo
+from keystate.storage.artifacts import Artifacts
+from keystate.storage.names import Names
+from keystate.storage.uploads import write_upload
+from keystate.v1 import preferences_pb2 as pb
+from keystate.v1.common_pb2 import Lookup, Naming, Page
+from keystate.v1.preferences_pb2_grpc import PreferencesServicer
+from keystate.wire import from_message, to_message
+from keystate_services.runtime.named import NamedCalls
+from keystate_services.runtime.rpc import Context
+
+
+def _files(chunks: Iterator[pb.UploadChunk]) -> Iterator[tuple[str, bytes]]:
+    for chunk in chunks:
+        yield chunk.path, chunk.data
+        if chunk.last:
+            return
+    raise Cancelled("The upload ended before a chunk marked `last`, so it may be cut off. Send it again.")
+
+
+class Preferences(PreferencesServicer):
+    def __init__(self, artifacts: Artifacts) -> None:
+        self._artifacts = artifacts
+        self._dataset_names = Names(artifacts, DatasetInfo)
+        self._datasets = NamedCalls(self._dataset_names, pb.DatasetInfo)
+        self._preferences = NamedCalls(Names(artifacts, PreferencesInfo), pb.PreferencesInfo)
+
+    def Upload(self, request_iterator: Iterator[pb.UploadChunk], context: Context) -> pb.UploadInfo:
+        digest = write_upload(self._artifacts, _files(request_iterator))
+        return to_message(self._artifacts.info(digest, UploadInfo), pb.UploadInfo)
+
+    def ValidateImportDataset(self, request: pb.ImportDataset, context: Context) -> pb.ImportDataset:
+        task = from_message(request, requests.ImportDataset)
+        self._artifacts.info(task.upload, UploadInfo)
+        return to_message(task, pb.ImportDataset)
+
+    def ValidateRecordDemo(self, request: pb.RecordDemo, context: Context) -> pb.RecordDemo:
+        return to_message(from_message(request, requests.RecordDemo), pb.RecordDemo)
+
+    def ValidateGeneratePreferences(
+        self, request: pb.GeneratePreferences, context: Context
+    ) -> pb.GeneratePreferences:
+        task = from_message(request, requests.GeneratePreferences)
+        dataset = self._dataset_names.get(task.dataset)
+        if dataset.mean_return is None:
+            raise NotPossible("The dataset has no rewards to draw labels from. Use `keystate prefs import`.")
+        if task.length and task.length > dataset.longest:
+            raise InvalidInput(
+                f"No episode has {task.length} steps: the longest has {dataset.longest}. Give a smaller length."
+            )
+        return to_message(task, pb.GeneratePreferences, dataset=dataset.digest)
+
+    def ValidateImportPreferences(
+        self, request: pb.ImportPreferences, context: Context
+    ) -> pb.ImportPreferences:
+        task = from_message(request, requests.ImportPreferences)
+        if task.dataset is None:
+            raise InvalidInput(
+                "A label sheet refers to a dataset's episodes. Name that dataset with --dataset."
+            )
+        if self._artifacts.info(task.upload, UploadInfo).files != 1:
+            raise InvalidInput("A label sheet is one file, and this upload has several.")
+        return to_message(task, pb.ImportPreferences, dataset=self._dataset_names.get(task.dataset).digest)
+
+    def GetDataset(self, request: Lookup, context: Context) -> pb.DatasetInfo:
+        return self._datasets.get(request)
+
+    def ListDatasets(self, request: Page, context: Context) -> pb.DatasetList:
+        return pb.DatasetList(**self._datasets.page(request))
+
+    def NameDataset(self, request: Naming, context: Context) -> pb.DatasetInfo:
+        return self._datasets.name(request)
+
+    def GetPreferences(self, request: Lookup, context: Context) -> pb.PreferencesInfo:
+        return self._preferences.get(request)
+
+    def ListPreferences(self, request: Page, context: Context) -> pb.PreferencesList:
+        return pb.PreferencesList(**self._preferences.page(request))
+
+    def NamePreferences(self, request: Naming, context: Context) -> pb.PreferencesInfo:
+        return self._preferences.name(request)

@@ -1,0 +1,74 @@
+"""The Scoring service. protos/keystate/v1/scoring.proto describes each call."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from keystate.errors import InvalidInput
+from keystate.specs.requests import ScoreDataset
+from keystate.specs.results import DatasetInfo, ModelInfo, ScoresInfo
+from keystate.storage.artifacts import Artifacts
+from keystate.storage.names import Names
+from keystate.storage.scores import top_states
+from keystate.v1 import scoring_pb2 as pb
+from keystate.v1.common_pb2 import Lookup
+from keystate.v1.scoring_pb2_grpc import ScoringServicer
+from keystate.values import check_numbers
+from keystate.wire import from_message, from_tensor, to_message, to_tensor
+from keystate_services.runtime.checks import check_model_fits, check_state_shape
+from keystate_services.runtime.rpc import Context
+
+MODELS_IN_MEMORY = 16
+ROWS_IN_A_PIECE = 65_536
+# Four floats go back for each, and the reply must fit in a message too.
+MOST_STATES = 1_000_000
+MOST_TOP_STATES = 10_000
+
+
+def _reply(model: str, scores: Mapping[str, np.ndarray]) -> pb.Scores:
+    return pb.Scores(model=model, **{name: to_tensor(values) for name, values in scores.items()})
+
+
+class Scoring(ScoringServicer):
+    def __init__(self, artifacts: Artifacts) -> None:
+        self._artifacts = artifacts
+        self._models = Names(artifacts, ModelInfo)
+        self._scorer = lru_cache(MODELS_IN_MEMORY)(self._load)
+
+    def _load(self, digest: str) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
+        # Only now, so that commands which score nothing do not wait for torch to load.
+        from keystate.storage.models import read_scorer
+
+        return read_scorer(self._artifacts, digest)
+
+    def Score(self, request: pb.ScoreRequest, context: Context) -> pb.Scores:
+        model, states = self._models.get(request.model), from_tensor(request.states)
+        check_state_shape(model, states.shape[1:])
+        if len(states) > MOST_STATES:
+            raise InvalidInput(f"One call scores at most {MOST_STATES:,} states. Send them in parts.")
+        check_numbers(states, "The states")
+        return _reply(model.digest, self._scorer(model.digest)(states))
+
+    def ValidateScoreDataset(self, request: pb.ScoreDataset, context: Context) -> pb.ScoreDataset:
+        task = from_message(request, ScoreDataset)
+        model, dataset = self._models.get(task.model), Names(self._artifacts, DatasetInfo).get(task.dataset)
+        check_model_fits(model, dataset)
+        return pb.ScoreDataset(model=model.digest, dataset=dataset.digest)
+
+    def GetScores(self, request: Lookup, context: Context) -> pb.ScoresInfo:
+        return to_message(self._artifacts.info(request.reference, ScoresInfo), pb.ScoresInfo)
+
+    def ReadScores(self, request: Lookup, context: Context) -> Iterator[pb.Scores]:
+        info = self._artifacts.info(request.reference, ScoresInfo)
+        scores = self._artifacts.arrays(info.digest, ScoresInfo)
+        for start in range(0, info.steps, ROWS_IN_A_PIECE):
+            yield _reply(
+                info.model, {name: values[start:][:ROWS_IN_A_PIECE] for name, values in scores.items()}
+            )
+
+    def TopStates(self, request: pb.TopStatesRequest, context: Context) -> pb.TopStatesReply:
+        if not 1 <= request.count <= MOST_TOP_STATES:
+            raise InvalidInput(f"Ask for 1 to {MOST_TOP_STATES:,} top states.")
+        moments = top_states(self._artifacts, request.scores, request.count)
+        return pb.TopStatesReply(moments=[to_message(moment, pb.Moment) for moment in moments])

@@ -1,0 +1,43 @@
+"""The Training service. protos/keystate/v1/training.proto describes each call."""
+
+from keystate.errors import NotPossible
+from keystate.specs.requests import Train
+from keystate.specs.results import DatasetInfo, ModelInfo, PreferencesInfo
+from keystate.storage.artifacts import Artifacts
+from keystate.storage.names import Names
+from keystate.v1 import training_pb2 as pb
+from keystate.v1.common_pb2 import Lookup, Naming, Page
+from keystate.v1.training_pb2_grpc import TrainingServicer
+from keystate.wire import from_message, to_message
+from keystate_services.runtime.named import NamedCalls
+from keystate_services.runtime.rpc import Context
+
+
+class Training(TrainingServicer):
+    def __init__(self, artifacts: Artifacts) -> None:
+        self._artifacts = artifacts
+        self._models = NamedCalls(Names(artifacts, ModelInfo), pb.ModelInfo)
+
+    def ValidateTrain(self, request: pb.Train, context: Context) -> pb.Train:
+        task = from_message(request, Train)
+        preferences = Names(self._artifacts, PreferencesInfo).get(task.preferences)
+        dataset = self._artifacts.info(preferences.dataset, DatasetInfo)
+        if len(dataset.state_shape) != 1:
+            raise NotPossible(
+                f"The dataset's states are images of shape {dataset.state_shape}, and models take vectors. "
+                "Import features of the images instead."
+            )
+        if task.method == "trex" and dataset.mean_return is None:
+            raise NotPossible(
+                "T-REX ranks episodes by their rewards, and the dataset has none. Use --method bt."
+            )
+        return to_message(task, pb.Train, preferences=preferences.digest)
+
+    def GetModel(self, request: Lookup, context: Context) -> pb.ModelInfo:
+        return self._models.get(request)
+
+    def ListModels(self, request: Page, context: Context) -> pb.ModelList:
+        return pb.ModelList(**self._models.page(request))
+
+    def NameModel(self, request: Naming, context: Context) -> pb.ModelInfo:
+        return self._models.name(request)

@@ -1,0 +1,91 @@
+"""The program inside a job process: `python -m keystate_services.worker HOME SCRATCH`."""
+
+import logging
+import os
+import pkgutil
+import queue
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from keystate.errors import NotPossible
+from keystate.home import Home
+from keystate.settings import Settings
+from keystate.specs import jobs
+from keystate.storage.artifacts import Artifacts
+from keystate.storage.folder import FolderStore
+from keystate_services.runtime.failures import LOG_FORMAT, as_failure
+from keystate_services.runtime.queue import Event, Failed, Finished, Listener, Progressed
+from keystate_services.runtime.workspace import Workspace
+
+# By name, so that a job loads only what it needs: reading a sheet does not wait for torch.
+FUNCTIONS: dict[type[jobs.JobSpec], str] = {
+    jobs.ReadDataset: "preferences.datasets:read_dataset",
+    jobs.RecordEpisodes: "preferences.recording:record_episodes",
+    jobs.LabelPairs: "preferences.labelling:label_pairs",
+    jobs.ReadLabels: "preferences.labelling:read_labels",
+    jobs.TryPenalties: "training.jobs:try_penalties",
+    jobs.FitModel: "training.jobs:fit_model",
+    jobs.AssessModel: "training.jobs:assess_model",
+    jobs.ScoreSteps: "scoring.jobs:score_steps",
+    jobs.PerturbSeed: "evaluation.perturbation:perturb_seed",
+    jobs.SummariseStudy: "evaluation.summary:summarise_study",
+}
+PROGRESS_SECONDS = 0.1
+
+
+def _throttled(report: Listener) -> Callable[[float], None]:
+    due = 0.0
+
+    def progress(done: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + PROGRESS_SECONDS
+            report(Progressed(done=done))
+
+    return progress
+
+
+def execute(job: jobs.Job, artifacts: Artifacts, settings: Settings, report: Listener) -> Event:
+    try:
+        kind = {(kind.__name__, kind.version): kind for kind in FUNCTIONS}.get((job.kind, job.version))
+        if kind is None:
+            raise NotPossible(f"This worker has no version {job.version} of {job.kind}. Restart the server.")
+        function = pkgutil.resolve_name(f"keystate_services.{FUNCTIONS[kind]}")
+        workspace = Workspace(artifacts, job.inputs, _throttled(report), settings.environment_modules)
+        started = time.time()
+        artifact = function(kind(**job.spec), workspace)
+        return Finished(result=jobs.JobResult(artifact=artifact, started=started, finished=time.time()))
+    except Exception as error:
+        return Failed(failure=as_failure(error, f"The job {job.kind}"))
+
+
+def main(home: Path, scratch: Path) -> None:
+    logging.basicConfig(format=LOG_FORMAT)
+    # Libraries print, and MuJoCo leaves a log in the working folder. Neither may reach the user.
+    events = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    os.chdir(scratch)
+    inbox: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            inbox.put(line)
+        # The server has gone, perhaps in the middle of a job.
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+
+    def report(event: Event) -> None:
+        print(event.model_dump_json(), file=events, flush=True)
+
+    threading.Thread(target=listen, daemon=True).start()
+    artifacts, settings = Artifacts(FolderStore(Home(home).store, scratch)), Settings.read()
+    while True:
+        report(execute(jobs.Job.model_validate_json(inbox.get()), artifacts, settings, report))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,78 @@
+"""The `keystate` program."""
+
+import json
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from keystate.errors import Cancelled, InvalidInput, KeystateError, NotPossible
+
+COMMANDS = {
+    "demo": ("demo:demo", "Run everything at a small size, on data that it records, and write a report."),
+    "dataset": ("datasets:app", "Import and list datasets."),
+    "prefs": ("preferences:app", "Generate, import and list preferences."),
+    "train": ("models:train", "Learn a reward and state importance from preferences."),
+    "model": ("models:app", "List and describe models."),
+    "score": ("score:score", "Score a dataset, or a .npy file of states."),
+    "perturb": ("perturb:perturb", "Test a model's importance by removing states and cloning policies."),
+    "runs": ("runs:app", "List, follow, cancel and resubmit runs."),
+    "serve": ("serve:serve", "Run every service on this machine, at a fixed address."),
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("keystate")
+
+
+app = App(
+    name="keystate",
+    help="Learn a reward, and which states mattered, from preferences between trajectory segments.",
+    version=_version,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
+    result_action="return_none",
+    suppress_keyboard_interrupt=False,
+)
+for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
+    app.command(f"keystate.cli.{target}", name=name, help=summary, sort_key=position)
+
+
+def _fail(error: KeystateError, status: int) -> NoReturn:
+    print(f"keystate: {error.code}: {error}", file=sys.stderr)
+    if "--json" in sys.argv:
+        print(json.dumps({"error": {"code": error.code, "message": str(error)}}))
+    sys.exit(status)
+
+
+def _usage_error(error: CycloptsError) -> InvalidInput:
+    from pydantic import ValidationError
+
+    from keystate.specs.base import explain
+
+    cause = error.__cause__ or error.__context__
+    return InvalidInput(explain(cause) if isinstance(cause, ValidationError) else f"{error} See --help.")
+
+
+def main() -> None:
+    # gRPC's own log would come between the user and the one-line message.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(print_error=False, exit_on_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        _fail(_usage_error(error), 2)
+    except KeystateError as error:
+        _fail(error, 1)
+    except KeyboardInterrupt:
+        _fail(Cancelled("Interrupted. Finished jobs are kept, so the same command goes on from there."), 130)
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python must not try to flush again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(NotPossible(f"{error.strerror}: {error.filename}" if error.filename else str(error)), 1)

@@ -1,0 +1,47 @@
+"""`keystate dataset`."""
+
+from typing import Annotated
+
+from cyclopts import App
+
+from keystate.cli.describe import environment
+from keystate.cli.session import FLAGS, JsonFlag, NameOption, connected, emit_list, emit_one
+from keystate.specs.options import ImportOptions
+
+app = App(name="dataset", help="Import and list datasets.")
+
+
+@app.command(name="import")
+def import_(
+    source: str,
+    /,
+    *,
+    name: NameOption,
+    options: Annotated[ImportOptions | None, FLAGS] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Import trajectories.
+
+    Args:
+        source: A D4RL HDF5 file, or a Minari dataset's folder or id.
+    """
+    with connected() as client:
+        dataset = client.import_dataset(source, name=name, **dict(options or {}))
+    emit_one(dataset, as_json=as_json)
+
+
+@app.command(name="list")
+def list_(*, as_json: JsonFlag = False) -> None:
+    """List the datasets that have names."""
+    with connected() as client:
+        found = list(client.list_datasets())
+    rows = [(each.name, f"{each.episodes:,}", f"{each.steps:,}", environment(each)) for each in found]
+    emit_list("datasets", found, ("Name", "Episodes", "Steps", "Environment"), rows, as_json=as_json)
+
+
+@app.command
+def show(dataset: str, /, *, as_json: JsonFlag = False) -> None:
+    """Describe a dataset."""
+    with connected() as client:
+        found = client.dataset(dataset)
+    emit_one(found, as_json=as_json)

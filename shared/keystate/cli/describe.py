@@ -1,0 +1,113 @@
+"""Results and runs, in words and as the fields of --json."""
+
+from collections.abc import Sequence
+from functools import singledispatch
+from pathlib import Path
+from typing import Any
+
+from keystate.specs.options import RANKING_TITLES, WEIGHTED_METHODS
+from keystate.specs.results import DatasetInfo, Info, ModelInfo, PreferencesInfo, StudyInfo
+from keystate.specs.runs import Run
+from keystate.wording import counted, estimate
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def accuracy(value: float | None) -> str:
+    return "not measured" if value is None else f"{value:.3f}"
+
+
+def environment(dataset: DatasetInfo) -> str:
+    if dataset.environment is None:
+        return "unknown"
+    # The id comes from the user's file, and must not steer the terminal.
+    return dataset.environment.id if dataset.environment.id.isprintable() else repr(dataset.environment.id)
+
+
+@singledispatch
+def describe(info: Info) -> str:
+    return f"{info.kind.capitalize()} {info.digest}"
+
+
+@describe.register
+def _dataset(info: DatasetInfo) -> str:
+    actions = f"actions of shape {info.action_shape}" if info.has_actions else "no actions"
+    rewards = "No rewards" if info.mean_return is None else f"Mean return {estimate(info.mean_return, None)}"
+    return (
+        f"Dataset {info.name or info.digest}: {counted(info.episodes, 'episode')}, {counted(info.steps, 'step')}\n"
+        f"  Episodes of {info.shortest:,} to {info.longest:,} steps; {info.terminated:,} terminated, "
+        f"{info.episodes - info.terminated:,} cut short\n"
+        f"  States of shape {info.state_shape}, {actions}\n"
+        f"  {rewards}; environment {environment(info)}"
+    )
+
+
+@describe.register
+def _preferences(info: PreferencesInfo) -> str:
+    return (
+        f"Preferences {info.name or info.digest}: {counted(info.pairs, 'pair')}, {counted(info.ties, 'tie')}\n"
+        f"  {counted(info.labels, 'label')} on {info.segments:,} segments of up to {counted(info.longest_segment, 'step')}"
+    )
+
+
+@describe.register
+def _model(info: ModelInfo) -> str:
+    lines = [
+        f"Model {info.name or info.digest}: method {info.method}, {info.recipe} recipe, seed {info.seed}"
+    ]
+    if info.method in WEIGHTED_METHODS:
+        searched = f", the best of {len(info.search)}" if len(info.search) > 1 else ""
+        lines.append(f"lambda1 {info.lambda1:g}, lambda2 {info.lambda2:g}{searched}")
+    if info.held_out_accuracy is None:
+        lines.append("Held-out accuracy not measured: there are too few untied pairs to hold any out")
+    else:
+        lines.append(
+            f"Held-out accuracy {info.held_out_accuracy:.3f} on {counted(info.held_out_pairs, 'pair')}"
+        )
+    if info.unseen_accuracy is not None:
+        lines.append(
+            f"Accuracy {info.unseen_accuracy:.3f} against the dataset's rewards on {info.unseen_episodes:,} unseen episodes"
+        )
+    return "\n  ".join(lines)
+
+
+@describe.register
+def _study(info: StudyInfo) -> str:
+    rows: dict[str, list[str]] = {}
+    for arm in info.arms:
+        rows.setdefault(RANKING_TITLES[arm.ranking], []).append(estimate(arm.mean, arm.stderr))
+    header = ["Removed by", *dict.fromkeys(f"{100 * arm.fraction:g}%" for arm in info.arms)]
+    return (
+        f"Mean return in {info.environment} over {counted(info.seeds, 'seed')}; "
+        f"{estimate(info.baseline, info.baseline_stderr)} with nothing removed\n"
+        + table([header, *([title, *cells] for title, cells in rows.items())])
+    )
+
+
+def describe_run(run: Run) -> str:
+    lines = [f"Run {run.id} ({run.kind}): {run.state}"]
+    if run.state == "running":
+        lines.append(f"{run.progress:.0%} done. {run.activity}")
+    lines.append(f"Of {counted(run.jobs, 'job')}, {run.jobs_computed} computed and {run.jobs_reused} reused")
+    if run.error:
+        lines.append(f"{run.error.code}: {run.error.message}")
+    return "\n  ".join(lines)
+
+
+def outcome(run: Run, result: Info, report: Path | None = None) -> tuple[dict[str, Any], str]:
+    """The fields and the words for a run that has succeeded."""
+    fields = {**run.model_dump(mode="json"), **result.model_dump(mode="json")}
+    lines = [describe(result), describe_run(run)]
+    if isinstance(result, ModelInfo):
+        fields["fit_seconds"] = run.work_seconds
+        lines[0] += f"\n  Fitted in {run.work_seconds:.1f} s"
+    if report:
+        fields["report"] = str(report)
+        lines.append(f"Report: {report}")
+    elif isinstance(result, StudyInfo):
+        lines.append(f"For the report: keystate runs wait {run.id} --out DIR")
+    return fields, "\n".join(lines)

@@ -1,0 +1,43 @@
+"""`keystate train` and `keystate model`."""
+
+from typing import Annotated
+
+from cyclopts import App
+
+from keystate.cli.describe import accuracy
+from keystate.cli.runs import start
+from keystate.cli.session import FLAGS, DetachFlag, JsonFlag, NameOption, connected, emit_list, emit_one
+from keystate.specs.options import FitOptions
+from keystate.specs.requests import Train
+
+app = App(name="model", help="List and describe models.")
+
+
+def train(
+    prefs: str,
+    /,
+    *,
+    name: NameOption,
+    options: Annotated[FitOptions | None, FLAGS] = None,
+    detach: DetachFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    task = Train.checked(preferences=prefs, name=name, **dict(options or {}))
+    start(lambda runs: runs.submit(task, detach=detach), as_json=as_json)
+
+
+@app.command(name="list")
+def list_(*, as_json: JsonFlag = False) -> None:
+    """List the models that have names."""
+    with connected() as client:
+        found = list(client.list_models())
+    rows = [(each.name, each.method, each.recipe, accuracy(each.held_out_accuracy)) for each in found]
+    emit_list("models", found, ("Name", "Method", "Recipe", "Held-out accuracy"), rows, as_json=as_json)
+
+
+@app.command
+def show(model: str, /, *, as_json: JsonFlag = False) -> None:
+    """Describe a model. With --json, that includes each trial of the search."""
+    with connected() as client:
+        found = client.model(model)
+    emit_one(found, as_json=as_json)

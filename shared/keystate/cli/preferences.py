@@ -1,0 +1,61 @@
+"""`keystate prefs`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App
+
+from keystate.cli.session import FLAGS, JsonFlag, NameOption, connected, emit_list, emit_one
+from keystate.specs.options import GenerateOptions
+
+app = App(name="prefs", help="Generate, import and list preferences.")
+
+
+@app.command
+def generate(
+    dataset: str,
+    /,
+    *,
+    name: NameOption,
+    options: Annotated[GenerateOptions | None, FLAGS] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Sample pairs of segments, and label them from the dataset's own rewards."""
+    with connected() as client:
+        preferences = client.generate_preferences(dataset, name=name, **dict(options or {}))
+    emit_one(preferences, as_json=as_json)
+
+
+@app.command(name="import")
+def import_(
+    file: Path, /, *, name: NameOption, dataset: str | None = None, as_json: JsonFlag = False
+) -> None:
+    """Import a label sheet.
+
+    Args:
+        file: A CSV file with the columns episode_a, start_a, episode_b, start_b, length and preferred.
+        dataset: The dataset whose episodes the sheet refers to.
+    """
+    with connected() as client:
+        preferences = client.import_preferences(file, name=name, dataset=dataset)
+    emit_one(preferences, as_json=as_json)
+
+
+@app.command(name="list")
+def list_(*, as_json: JsonFlag = False) -> None:
+    """List the sets of preferences that have names."""
+    with connected() as client:
+        found = list(client.list_preferences())
+    rows = [
+        (each.name, f"{each.pairs:,}", f"{each.ties:,}", "generated" if each.synthetic else "imported")
+        for each in found
+    ]
+    emit_list("preferences", found, ("Name", "Pairs", "Ties", "Origin"), rows, as_json=as_json)
+
+
+@app.command
+def show(preferences: str, /, *, as_json: JsonFlag = False) -> None:
+    """Describe a set of preferences."""
+    with connected() as client:
+        found = client.preferences(preferences)
+    emit_one(found, as_json=as_json)

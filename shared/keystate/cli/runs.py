@@ -1,0 +1,101 @@
+"""`keystate runs`, and following a run for the commands that start one."""
+
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter, validators
+
+from keystate.cli.describe import describe_run, outcome
+from keystate.cli.session import DetachFlag, JsonFlag, connected, emit, emit_list
+from keystate.client.client import Client
+from keystate.client.files import check_writable
+from keystate.client.runs import Runs
+from keystate.errors import InvalidInput
+from keystate.specs.runs import Run
+
+app = App(name="runs", help="List, follow, cancel and resubmit runs.")
+
+ReportFolder = Annotated[Path | None, Parameter(help="A folder for the study's index.html and returns.json.")]
+RunId = Annotated[str, Parameter(name="ID")]
+
+
+def _emit_run(run: Run, *, as_json: bool) -> None:
+    emit(run.model_dump(mode="json"), describe_run(run), as_json=as_json)
+
+
+def _report(client: Client, run: Run, out: Path | None) -> Path | None:
+    study = run.request.perturb
+    return client.write_report(run.result, out, title=study.model) if out and study and run.result else None
+
+
+def start(submit: Callable[[Runs], Run], out: Path | None = None, *, as_json: bool) -> None:
+    """Submit a run, then print its id if it is detached, and otherwise its result."""
+    if out:
+        check_writable(out, folder=True)
+    with connected() as client:
+        run = submit(client.runs)
+        if run.detached:
+            fields, text = run.model_dump(mode="json"), run.id
+        else:
+            run = client.runs.see_through(run)
+            fields, text = outcome(run, client.result(run), _report(client, run, out))
+    emit(fields, text, as_json=as_json)
+
+
+@app.command(name="list")
+def list_(
+    *,
+    limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lt=2**31))] = 50,
+    as_json: JsonFlag = False,
+) -> None:
+    """List runs, the newest first.
+
+    Args:
+        limit: The most runs to list.
+    """
+    with connected() as client:
+        found = list(islice(client.runs.list(), limit))
+    rows = [(run.id, run.kind, _subject(run), run.state, f"{run.progress:.0%}") for run in found]
+    emit_list("runs", found, ("Id", "Kind", "Of", "State", "Done"), rows, as_json=as_json)
+
+
+def _subject(run: Run) -> str:
+    task = dict(run.request.task)
+    return str(task.get("name") or task["model"])
+
+
+@app.command
+def show(run_id: RunId, /, *, as_json: JsonFlag = False) -> None:
+    """Describe a run as it is now."""
+    with connected() as client:
+        run = client.runs.get(run_id)
+    _emit_run(run, as_json=as_json)
+
+
+@app.command
+def wait(run_id: RunId, /, *, out: ReportFolder = None, as_json: JsonFlag = False) -> None:
+    """Follow a run to its end, and print its result. Interrupting this leaves a detached run going."""
+    with connected() as client:
+        if out:
+            check_writable(out, folder=True)
+            if not client.runs.get(run_id).request.perturb:
+                raise InvalidInput(f"Run {run_id} is not a study, so it has no report. Leave out --out.")
+        run = client.runs.wait(run_id)
+        fields, text = outcome(run, client.result(run), _report(client, run, out))
+    emit(fields, text, as_json=as_json)
+
+
+@app.command
+def cancel(run_id: RunId, /, *, as_json: JsonFlag = False) -> None:
+    """Stop a run. The jobs that it has finished are kept."""
+    with connected() as client:
+        run = client.runs.cancel(run_id)
+    _emit_run(run, as_json=as_json)
+
+
+@app.command
+def resubmit(run_id: RunId, /, *, detach: DetachFlag = False, as_json: JsonFlag = False) -> None:
+    """Run an earlier request again on the same data, computing only the jobs that never finished."""
+    start(lambda runs: runs.resubmit(run_id, detach=detach), as_json=as_json)

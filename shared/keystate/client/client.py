@@ -1,0 +1,205 @@
+"""Everything that keystate does, from Python."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keystate.client import files
+from keystate.client.connection import Connection
+from keystate.client.listing import listed
+from keystate.client.local import Membership
+from keystate.client.runs import OnProgress, Runs
+from keystate.client.scores import Scores
+from keystate.errors import InvalidInput, NotPossible
+from keystate.settings import Settings
+from keystate.specs import requests
+from keystate.specs.results import (
+    DatasetInfo,
+    Info,
+    ModelInfo,
+    Moment,
+    PreferencesInfo,
+    ScoresInfo,
+    StudyInfo,
+)
+from keystate.specs.runs import Run
+from keystate.v1 import scoring_pb2
+from keystate.v1.common_pb2 import Lookup
+from keystate.v1.evaluation_pb2 import ReportRequest
+from keystate.v1.evaluation_pb2_grpc import EvaluationStub
+from keystate.v1.preferences_pb2_grpc import PreferencesStub
+from keystate.v1.scoring_pb2_grpc import ScoringStub
+from keystate.v1.training_pb2_grpc import TrainingStub
+from keystate.values import check_numbers
+from keystate.wire import CHUNK_BYTES, S, from_message, to_tensor
+
+_GETTERS: dict[type, tuple[type, str]] = {
+    DatasetInfo: (PreferencesStub, "GetDataset"),
+    PreferencesInfo: (PreferencesStub, "GetPreferences"),
+    ModelInfo: (TrainingStub, "GetModel"),
+    ScoresInfo: (ScoringStub, "GetScores"),
+    StudyInfo: (EvaluationStub, "GetStudy"),
+}
+# Lets a request be checked before its files, which may be large, are sent.
+_NO_UPLOAD_YET = "sha256:" + "0" * 64
+
+
+class Client:
+    """A connection to keystate. Arguments that are left out come from the KEYSTATE_ variables.
+
+    With no address, it joins or starts the server of `home`. Options are those of the command line, listed
+    in docs/reference.md. Wherever a name goes, a digest can too. Failures raise `keystate.errors`.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        home: str | Path | None = None,
+        on_progress: OnProgress = lambda activity, done: None,
+    ) -> None:
+        settings = Settings.read(address=address, token=token, home=home)
+        # A home given here outranks an address from the environment.
+        remote = address or (None if home else settings.address)
+        self._membership: Membership | None = None
+        if remote:
+            self._connection = Connection(lambda: (remote, settings.secret))
+        else:
+            self._membership = Membership(settings.home)
+            self._connection = Connection(self._membership.locate)
+        self._on_progress = on_progress
+        self.runs = Runs(self._connection, on_progress)
+
+    def close(self) -> None:
+        self._connection.close()
+        if self._membership:
+            self._membership.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def import_dataset(self, source: str | Path, *, name: str, **options: Any) -> DatasetInfo:
+        """Import a D4RL HDF5 file, or a Minari dataset by its folder or id."""
+        task = requests.ImportDataset.checked(upload=_NO_UPLOAD_YET, name=name, **options)
+        upload = self._upload(files.dataset_files(source))
+        return self._make(task.model_copy(update={"upload": upload}), DatasetInfo)
+
+    def record_demo(self, *, name: str, **options: Any) -> DatasetInfo:
+        """Record Hopper episodes with the policy that comes with keystate."""
+        return self._make(requests.RecordDemo.checked(name=name, **options), DatasetInfo)
+
+    def generate_preferences(self, dataset: str, *, name: str, **options: Any) -> PreferencesInfo:
+        """Sample pairs of segments, and label them from the dataset's own rewards."""
+        task = requests.GeneratePreferences.checked(dataset=dataset, name=name, **options)
+        return self._make(task, PreferencesInfo)
+
+    def import_preferences(
+        self, sheet: str | Path, *, name: str, dataset: str | None = None
+    ) -> PreferencesInfo:
+        task = requests.ImportPreferences.checked(upload=_NO_UPLOAD_YET, dataset=dataset, name=name)
+        path = files.existing_file(sheet, "a label sheet")
+        return self._make(
+            task.model_copy(update={"upload": self._upload({path.name: path})}), PreferencesInfo
+        )
+
+    def train(self, preferences: str, *, name: str, **options: Any) -> ModelInfo:
+        return self._make(requests.Train.checked(preferences=preferences, name=name, **options), ModelInfo)
+
+    def perturb(self, model: str, **options: Any) -> StudyInfo:
+        """Run a perturbation study to its end. `runs.submit(Perturb(...))` leaves one running instead."""
+        return self._make(requests.Perturb.checked(model=model, **options), StudyInfo)
+
+    def score(self, model: str, states: ArrayLike) -> Scores:
+        """Score an array with one state in each row, of any size, or a single state."""
+        try:
+            array = np.atleast_2d(np.asarray(states))
+        except ValueError:
+            raise InvalidInput(
+                "The states differ in length. Give an array with one state in each row."
+            ) from None
+        return Scores.joined(self._score_in_chunks(model, array))
+
+    def score_dataset(self, model: str, dataset: str) -> Scores:
+        """Score every step of a dataset, in its order."""
+        request = Lookup(reference=self._scored(model, dataset))
+        return Scores.joined(self._connection.receive(ScoringStub, "ReadScores", request, resume=True))
+
+    def top_states(self, model: str, dataset: str, count: int = 20) -> list[Moment]:
+        """The most important moments of a dataset. Neighbouring steps count once."""
+        request = scoring_pb2.TopStatesRequest(
+            scores=self._scored(model, dataset), count=np.clip(count, 0, 2**31)
+        )
+        reply = self._connection.call(ScoringStub, "TopStates", request)
+        return [from_message(moment, Moment) for moment in reply.moments]
+
+    def write_report(self, study: str, folder: str | Path, *, title: str = "") -> Path:
+        """Write index.html and returns.json for the study with this digest, and return the page's path."""
+        report = self._connection.call(EvaluationStub, "GetReport", ReportRequest(study=study, title=title))
+        page = Path(folder).expanduser().absolute() / "index.html"
+        with files.replacing(page) as html, files.replacing(page.with_name("returns.json")) as returns:
+            html.write(report.html.encode())
+            returns.write(report.returns_json.encode())
+        return page
+
+    def dataset(self, name: str) -> DatasetInfo:
+        return self._get(name, DatasetInfo)
+
+    def preferences(self, name: str) -> PreferencesInfo:
+        return self._get(name, PreferencesInfo)
+
+    def model(self, name: str) -> ModelInfo:
+        return self._get(name, ModelInfo)
+
+    def list_datasets(self) -> Iterator[DatasetInfo]:
+        return listed(self._connection, PreferencesStub, "ListDatasets", DatasetInfo)
+
+    def list_preferences(self) -> Iterator[PreferencesInfo]:
+        return listed(self._connection, PreferencesStub, "ListPreferences", PreferencesInfo)
+
+    def list_models(self) -> Iterator[ModelInfo]:
+        return listed(self._connection, TrainingStub, "ListModels", ModelInfo)
+
+    def result(self, run: Run) -> Info:
+        """What a run that has succeeded made."""
+        if run.result is None:
+            raise NotPossible(f"Run {run.id} has no result: its state is {run.state}.")
+        # By digest, since another run may have moved the name already.
+        task = run.request.task
+        return self._get(run.result, task.makes).model_copy(update={"name": getattr(task, "name", None)})
+
+    def _get(self, reference: str, kind: type[S]) -> S:
+        return from_message(self._connection.call(*_GETTERS[kind], Lookup(reference=reference)), kind)
+
+    def _make(self, task: requests.Task, kind: type[S]) -> S:
+        result = self.result(self.runs.complete(task))
+        assert isinstance(result, kind)
+        return result
+
+    def _scored(self, model: str, dataset: str) -> str:
+        return self._make(requests.ScoreDataset.checked(model=model, dataset=dataset), ScoresInfo).digest
+
+    def _upload(self, paths: dict[str, Path]) -> str:
+        chunks = partial(files.upload_chunks, paths, partial(self._on_progress, "Uploading"))
+        return str(self._connection.send(PreferencesStub, "Upload", chunks).digest)
+
+    def _score_in_chunks(self, model: str, states: np.ndarray) -> Iterator[scoring_pb2.Scores]:
+        # A reply has four floats for each state, which is more than a narrow state has.
+        rows = max(1, CHUNK_BYTES // max(4 * states[:1].size, 16))
+        for start in range(0, max(1, len(states)), rows):
+            chunk = states[start : start + rows]
+            check_numbers(chunk, "The states", first_row=start)
+            request = scoring_pb2.ScoreRequest(model=model, states=to_tensor(chunk))
+            reply = self._connection.call(ScoringStub, "Score", request)
+            # The rest goes to the same model, even if its name moves meanwhile.
+            model = reply.model
+            if len(states) > rows:
+                self._on_progress("Scoring", start / len(states))
+            yield reply

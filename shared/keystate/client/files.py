@@ -1,0 +1,102 @@
+"""The user's files: which ones to upload, and writing results whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from keystate import limits
+from keystate.client.minari_ids import is_minari_id, minari_folder
+from keystate.errors import InvalidInput, NotFound, NotPossible
+from keystate.v1.preferences_pb2 import UploadChunk
+from keystate.wire import CHUNK_BYTES
+
+
+def existing_file(source: str | Path, what: str) -> Path:
+    path = Path(source).expanduser()
+    if path.is_dir():
+        raise InvalidInput(f"{path} is a folder. Give {what}.")
+    if not path.exists():
+        raise NotFound(f"There is no file {path}. Give the path of {what}.")
+    return path
+
+
+def dataset_files(source: str | Path) -> dict[str, Path]:
+    """The files of a dataset, by their paths within an upload."""
+    path = Path(source).expanduser()
+    if not path.exists() and is_minari_id(str(source)):
+        path = minari_folder(str(source))
+    if path.name in ("main_data.hdf5", "metadata.json") and path.with_name("metadata.json").is_file():
+        path = path.parent
+    if not path.is_dir():
+        return {path.name: existing_file(path, "a D4RL file or a Minari folder, or a Minari id")}
+    for folder in (path / "data", path):
+        if (folder / "metadata.json").is_file():
+            # Only what Minari itself writes: the folder may hold other things of the user's.
+            files = [
+                *folder.glob("metadata.json"),
+                *folder.glob("main_data.hdf5"),
+                *folder.glob("[0-9]*/[!.]*"),
+            ]
+            return {file.relative_to(folder).as_posix(): file for file in sorted(files) if file.is_file()}
+    raise InvalidInput(
+        f"{path} is not a Minari dataset: it has no data/metadata.json. Give the dataset's own folder."
+    )
+
+
+def upload_chunks(files: dict[str, Path], progress: Callable[[float], None]) -> Iterator[UploadChunk]:
+    total, sent = sum(file.stat().st_size for file in files.values()), 0
+    limits.check_upload(len(files), total)
+    for name, file in files.items():
+        # A file's name need not be valid text, and a message's must.
+        path = name.encode(errors="replace").decode()
+        try:
+            with file.open("rb") as stream:
+                yield UploadChunk(path=path)
+                while data := stream.read(CHUNK_BYTES):
+                    yield UploadChunk(path=path, data=data)
+                    sent += len(data)
+                    progress(sent / max(total, sent))
+        except OSError as error:
+            raise NotPossible(f"Cannot read {file}: {error.strerror}.") from None
+    yield UploadChunk(path=path, last=True)
+
+
+def read_states(source: str | Path) -> np.ndarray:
+    path = existing_file(source, "a .npy file of states")
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OSError) as error:
+        raise InvalidInput(
+            f"{path} is cut off, or is not a .npy array of numbers ({error}). Save it again."
+        ) from None
+
+
+def check_writable(path: Path, *, folder: bool) -> None:
+    """Find out before the work, not after it, that its result cannot go to `path`."""
+    if path.exists() and path.is_dir() != folder:
+        raise InvalidInput(f"{path} is {'a file' if folder else 'a folder'} already. Give another path.")
+    places = [path, *path.absolute().parents] if folder else path.absolute().parents
+    nearest = next(place for place in places if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InvalidInput(f"Cannot write {path}: {nearest} is not a folder that you can write to.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete."""
+    path = path.resolve()
+    if path.exists() and not path.is_file():
+        raise InvalidInput(f"{path} is not an ordinary file. Give another path.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".keystate-{uuid.uuid4().hex}")
+    try:
+        with draft.open("wb") as stream:
+            yield stream
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
