@@ -11,7 +11,6 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch.distributions import Normal
 
 from keystate.core.policy import Policies
@@ -122,7 +121,7 @@ def main() -> None:
             print(f"{number * ENVIRONMENTS * HORIZON:>9,} steps: return {score:.0f}", flush=True)
             if score > best:
                 best = score
-                save_file(agent.actor.state_dict(), options.out)
+                options.out.write_bytes(agent.actor.dump())
 
 
 if __name__ == "__main__":

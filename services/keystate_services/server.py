@@ -114,7 +114,7 @@ def _take_over(home: Home) -> IO[bytes]:
     while isinstance(found := home.server_or_lock(), ServerCard):
         if not found.on_demand:
             raise NotPossible(
-                f"{home.root} is served at {found.address} already. Use that server, or another KEYSTATE_HOME."
+                f"{home.root} is served at {found.address} already. Use that, or another KEYSTATE_HOME."
             )
         with suppress(ProcessLookupError):
             os.kill(found.pid, signal.SIGTERM)

@@ -31,7 +31,8 @@ FUNCTIONS: dict[type[jobs.JobSpec], str] = {
     jobs.FitModel: "training.jobs:fit_model",
     jobs.AssessModel: "training.jobs:assess_model",
     jobs.ScoreSteps: "scoring.jobs:score_steps",
-    jobs.PerturbSeed: "evaluation.perturbation:perturb_seed",
+    jobs.ClonePolicies: "evaluation.perturbation:clone_policies",
+    jobs.RollOut: "evaluation.perturbation:roll_out",
     jobs.SummariseStudy: "evaluation.summary:summarise_study",
 }
 PROGRESS_SECONDS = 0.1

@@ -36,6 +36,7 @@ class Labels:
             episode = self.episodes[label, side]
             raise InvalidInput(
                 f"Row {self.places[label]}: segment {'ab'[side]} (steps {self.starts[label, side]} to "
-                f"{ends[label, side] - 1}) is outside episode {episode}, which has {episode_lengths[episode]} "
-                f"steps; {len(outside):,} such in all. Count from zero, and check the dataset's name."
+                f"{ends[label, side] - 1}) is outside episode {episode}, which has "
+                f"{episode_lengths[episode]} steps; {len(outside):,} such in all. "
+                "Count from zero, and check the dataset's name."
             )

@@ -5,7 +5,6 @@ import io
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from keystate.specs.options import RANKING_TITLES
 from keystate.specs.results import StudyInfo
@@ -45,7 +44,7 @@ def perturbation_curves(study: StudyInfo) -> bytes:
             )
     axes.set(xlabel="States removed", ylabel="Return of the cloned policy")
     axes.set_xticks(sorted({0, *(arm.fraction for arm in study.arms)}))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     # From zero, so that a small difference does not look large.
     axes.update_datalim([(0, 0)])
     axes.autoscale_view()

@@ -6,19 +6,20 @@ import numpy as np
 
 from keystate.core.cloning import clone
 from keystate.core.devices import best_compute
-from keystate.core.progress import part_of
+from keystate.core.policy import Policies
 from keystate.core.ranking import descending, without_top
 from keystate.core.scorer import Scorer
+from keystate.errors import NotPossible
 from keystate.simulation.rollouts import episode_returns, episode_seeds
-from keystate.specs.jobs import PerturbSeed
+from keystate.specs.jobs import ClonePolicies, RollOut
 from keystate.specs.options import RANKINGS, Ranking
-from keystate.specs.results import ScoresInfo, SeedInfo
+from keystate.specs.results import PoliciesInfo, ReturnsInfo, ScoresInfo
 from keystate.storage.datasets import Dataset
 from keystate.storage.models import read_scorer
 from keystate_services.evaluation.testbed import cloning_targets, simulator_for
 from keystate_services.runtime.workspace import Workspace
 
-CLONING_SHARE = 0.7
+_POLICIES = "policies.safetensors"
 _TEST_EPISODES_STREAM = 1000
 
 
@@ -40,8 +41,7 @@ def removal_order(
     return descending(values, rng)
 
 
-def perturb_seed(spec: PerturbSeed, work: Workspace) -> str:
-    """Its returns have a row for the baseline, then one for each of `spec.arms()`."""
+def clone_policies(spec: ClonePolicies, work: Workspace) -> str:
     scored = work.artifacts.info(work.inputs["scores"], ScoresInfo)
     scores = work.artifacts.arrays(scored.digest, ScoresInfo)
     dataset, scorer = Dataset(work.artifacts, scored.dataset), read_scorer(work.artifacts, scored.model)
@@ -61,14 +61,23 @@ def perturb_seed(spec: PerturbSeed, work: Workspace) -> str:
         steps=spec.bc_steps,
         seed=spec.seed,
         compute=compute,
-        progress=part_of(work.progress, 0, CLONING_SHARE),
-    )
-    # Every policy of a seed starts from the same states, so that arms differ by what was removed.
-    starts = episode_seeds(spec.episodes, np.random.default_rng([spec.seed, _TEST_EPISODES_STREAM]))
-    returns = episode_returns(
-        simulator, policies.act, len(subsets), starts, part_of(work.progress, CLONING_SHARE, 1)
+        progress=work.progress,
     )
     with work.artifacts.draft() as draft:
+        draft.file(_POLICIES).write_bytes(policies.dump())
+        return draft.commit(PoliciesInfo(dataset=scored.dataset), compute.describe())
+
+
+def roll_out(spec: RollOut, work: Workspace) -> str:
+    artifacts, digest = work.artifacts, work.inputs["policies"]
+    policies = Policies.load(artifacts.blob(digest, PoliciesInfo, _POLICIES))
+    dataset = Dataset(artifacts, artifacts.info(digest, PoliciesInfo).dataset)
+    simulator = simulator_for(dataset, spec.env, work.environment_modules)
+    # Every policy of a seed starts from the same states, so that arms differ by what was removed.
+    starts = episode_seeds(spec.episodes, np.random.default_rng([spec.seed, _TEST_EPISODES_STREAM]))
+    returns = episode_returns(simulator, policies.act, policies.count, starts, work.progress)
+    if not np.isfinite(returns).all():
+        raise NotPossible(f"{simulator.id} gave a reward that is NaN or infinite. Check the environment.")
+    with artifacts.draft() as draft:
         draft.add_array("returns", returns)
-        made_with = {**compute.describe(), "gymnasium": version("gymnasium")}
-        return draft.commit(SeedInfo(seed=spec.seed, environment=simulator.id), made_with)
+        return draft.commit(ReturnsInfo(environment=simulator.id), {"gymnasium": version("gymnasium")})

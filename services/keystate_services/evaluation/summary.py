@@ -4,7 +4,7 @@ import numpy as np
 
 from keystate.core.ranking import standard_error
 from keystate.specs.jobs import SummariseStudy, canonical_json
-from keystate.specs.results import Arm, ScoresInfo, SeedInfo, StudyInfo
+from keystate.specs.results import Arm, ReturnsInfo, ScoresInfo, StudyInfo
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.datasets import Dataset
 from keystate.storage.scores import top_states
@@ -51,17 +51,17 @@ def episodes_to_show(importance: np.ndarray, dataset: Dataset) -> dict[int, np.n
 
 
 def summarise_study(spec: SummariseStudy, work: Workspace) -> str:
-    artifacts, seeds = work.artifacts, work.numbered("seed")
+    artifacts, seeds = work.artifacts, work.numbered("returns")
     scored = artifacts.info(work.inputs["scores"], ScoresInfo)
     dataset = Dataset(artifacts, scored.dataset)
     # Policies, seeds, test episodes.
-    returns = np.stack([artifacts.arrays(seed, SeedInfo)["returns"] for seed in seeds], axis=1)
+    returns = np.stack([artifacts.arrays(seed, ReturnsInfo)["returns"] for seed in seeds], axis=1)
     baseline, *removed = returns.mean(axis=2)
     study = StudyInfo(
         model=scored.model,
         dataset=scored.dataset,
         scores=scored.digest,
-        environment=artifacts.info(seeds[0], SeedInfo).environment,
+        environment=artifacts.info(seeds[0], ReturnsInfo).environment,
         seeds=len(seeds),
         episodes=spec.episodes,
         bc_steps=spec.bc_steps,

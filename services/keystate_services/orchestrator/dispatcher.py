@@ -79,7 +79,7 @@ class Dispatcher:
                 self._attempt(flight)
             case Lost():
                 raise KeystateError(
-                    f"The job {flight.job.kind} lost its process {ATTEMPTS} times ({event.cause}). If memory ran "
-                    "out, lower KEYSTATE_WORKERS; then resubmit the run."
+                    f"The job {flight.job.kind} lost its process {ATTEMPTS} times ({event.cause}). "
+                    "If memory ran out, lower KEYSTATE_WORKERS; then resubmit the run."
                 )
         return None

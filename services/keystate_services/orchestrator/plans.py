@@ -64,8 +64,11 @@ def _score_dataset(task: requests.ScoreDataset) -> Node:
 def _perturb(task: requests.Perturb) -> Node:
     assert task.dataset
     scores = plan(requests.ScoreDataset(model=task.model, dataset=task.dataset))
-    # A seed's job does not know how many others there are, so a longer study reuses a shorter one's.
-    seeds = (
-        Node(jobs.PerturbSeed.taken_from(task, seed=seed), {"scores": scores}) for seed in range(task.seeds)
-    )
-    return Node(jobs.SummariseStudy.taken_from(task), {"scores": scores, **_numbered("seed", seeds)}, BRIEF)
+
+    # A seed's jobs do not know how many others there are, so a longer study reuses a shorter one's.
+    def returns(seed: int) -> Node:
+        policies = Node(jobs.ClonePolicies.taken_from(task, seed=seed), {"scores": scores})
+        return Node(jobs.RollOut.taken_from(task, seed=seed), {"policies": policies}, cost=0.5)
+
+    inputs = {"scores": scores, **_numbered("returns", map(returns, range(task.seeds)))}
+    return Node(jobs.SummariseStudy.taken_from(task), inputs, BRIEF)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 import numpy as np
-import safetensors.torch
 
 from keystate.core.policy import Policies
 from keystate.episodes import Episode, Source
@@ -16,15 +15,12 @@ from keystate.storage.datasets import write_dataset
 from keystate_services.runtime.workspace import Workspace
 
 HOPPER = Simulator("Hopper-v5", options={}, step_limit=1000, state_width=11)
-POLICY_WIDTHS = (11, 64, 64, 3)
 # Without noise the episodes would be nearly alike, and preferences between them would say little.
 ACTION_NOISE = 0.1
 
 
 def record_episodes(spec: RecordEpisodes, work: Workspace) -> str:
-    policy = Policies(1, POLICY_WIDTHS)
-    weights = files("keystate_services.preferences") / "demo_policy.safetensors"
-    policy.load_state_dict(safetensors.torch.load(weights.read_bytes()))
+    policy = Policies.load((files("keystate_services.preferences") / "demo_policy.safetensors").read_bytes())
     rng = np.random.default_rng(spec.seed)
     seeds = episode_seeds(spec.episodes, rng)
 

@@ -52,7 +52,7 @@ class Preferences(PreferencesServicer):
             raise NotPossible("The dataset has no rewards to draw labels from. Use `keystate prefs import`.")
         if task.length and task.length > dataset.longest:
             raise InvalidInput(
-                f"No episode has {task.length} steps: the longest has {dataset.longest}. Give a smaller length."
+                f"No episode has {task.length} steps: the longest has {dataset.longest}. Lower --length."
             )
         return to_message(task, pb.GeneratePreferences, dataset=dataset.digest)
 

@@ -38,8 +38,12 @@ class Scoring(ScoringServicer):
 
     def _load(self, digest: str) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
         # Only now, so that commands which score nothing do not wait for torch to load.
+        import torch
+
         from keystate.storage.models import read_scorer
 
+        # Calls run side by side already, and a team of threads for each would fight the workers for cores.
+        torch.set_num_threads(1)
         return read_scorer(self._artifacts, digest)
 
     def Score(self, request: pb.ScoreRequest, context: Context) -> pb.Scores:

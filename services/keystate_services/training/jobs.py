@@ -1,4 +1,4 @@
-"""The jobs of a training run: a trial for each pair of penalties, the fit on all pairs, and its assessment."""
+"""A training run's jobs: a trial for each pair of penalties, the fit on all pairs, and its assessment."""
 
 from dataclasses import replace
 

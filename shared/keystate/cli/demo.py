@@ -11,7 +11,7 @@ from keystate.client.files import check_writable
 from keystate.specs.results import Info
 
 NAME = "keystate-demo"
-EPISODES, PAIRS, SEEDS = 100, 1000, 3
+EPISODES, PAIRS, SEEDS, BC_STEPS = 100, 1000, 3, 2000
 # The other episodes stay unseen, to measure accuracy on.
 LABELLED_EPISODES = 80
 
@@ -38,7 +38,7 @@ def demo(
     show(preferences)
     show(model)
     with connected() as client:
-        study = client.perturb(model.digest, seeds=SEEDS)
+        study = client.perturb(model.digest, seeds=SEEDS, bc_steps=BC_STEPS)
         report = client.write_report(study.digest, out, title="a hopping robot")
     show(study)
     stages = {"dataset": dataset, "preferences": preferences, "model": model, "study": study}

@@ -38,7 +38,8 @@ def _dataset(info: DatasetInfo) -> str:
     actions = f"actions of shape {info.action_shape}" if info.has_actions else "no actions"
     rewards = "No rewards" if info.mean_return is None else f"Mean return {estimate(info.mean_return, None)}"
     return (
-        f"Dataset {info.name or info.digest}: {counted(info.episodes, 'episode')}, {counted(info.steps, 'step')}\n"
+        f"Dataset {info.name or info.digest}: {counted(info.episodes, 'episode')}, "
+        f"{counted(info.steps, 'step')}\n"
         f"  Episodes of {info.shortest:,} to {info.longest:,} steps; {info.terminated:,} terminated, "
         f"{info.episodes - info.terminated:,} cut short\n"
         f"  States of shape {info.state_shape}, {actions}\n"
@@ -49,8 +50,10 @@ def _dataset(info: DatasetInfo) -> str:
 @describe.register
 def _preferences(info: PreferencesInfo) -> str:
     return (
-        f"Preferences {info.name or info.digest}: {counted(info.pairs, 'pair')}, {counted(info.ties, 'tie')}\n"
-        f"  {counted(info.labels, 'label')} on {info.segments:,} segments of up to {counted(info.longest_segment, 'step')}"
+        f"Preferences {info.name or info.digest}: {counted(info.pairs, 'pair')}, "
+        f"{counted(info.ties, 'tie')}\n"
+        f"  {counted(info.labels, 'label')} on {info.segments:,} segments of up to "
+        f"{counted(info.longest_segment, 'step')}"
     )
 
 
@@ -70,7 +73,8 @@ def _model(info: ModelInfo) -> str:
         )
     if info.unseen_accuracy is not None:
         lines.append(
-            f"Accuracy {info.unseen_accuracy:.3f} against the dataset's rewards on {info.unseen_episodes:,} unseen episodes"
+            f"Accuracy {info.unseen_accuracy:.3f} against the dataset's rewards "
+            f"on {info.unseen_episodes:,} unseen episodes"
         )
     return "\n  ".join(lines)
 

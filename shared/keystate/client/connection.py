@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 import grpc
@@ -59,22 +59,23 @@ class Connection:
                 self._link = _Link(*self._locate())
             return self._link
 
-    def _pause_or_raise(self, link: _Link, error: grpc.RpcError, attempt: int) -> None:
+    def _pause_or_raise(self, link: _Link, error: grpc.RpcError, pauses: list[float]) -> None:
         unavailable = error.code() == grpc.StatusCode.UNAVAILABLE
         if unavailable:
             self._link = None
-        if not unavailable or attempt == len(RETRY_PAUSES):
+        if not unavailable or not pauses:
             raise link.explain(error) from None
-        time.sleep(RETRY_PAUSES[attempt])
+        time.sleep(pauses.pop(0))
 
     def call(self, stub: type, method: str, request: Message, timeout: float = DEADLINE_SECONDS) -> Any:
         """Every call in keystate's protocol is safe to repeat."""
-        for attempt in count():
+        pauses = list(RETRY_PAUSES)
+        while True:
             link = self._current()
             try:
                 return link.method(stub, method)(request, metadata=link.metadata, timeout=timeout)
             except grpc.RpcError as error:
-                self._pause_or_raise(link, error, attempt)
+                self._pause_or_raise(link, error, pauses)
 
     def send(self, stub: type, method: str, requests: Callable[[], Iterator[Message]]) -> Any:
         """Stream what `requests` yields, from its start on each try. The server must notice an early end."""
@@ -87,21 +88,23 @@ class Connection:
             except Exception as problem:
                 problems.append(problem)
 
-        for attempt in count():
+        pauses = list(RETRY_PAUSES)
+        while True:
             link = self._current()
             try:
                 return link.method(stub, method)(guarded(), metadata=link.metadata)
             except grpc.RpcError as error:
                 if problems:
                     raise problems[0] from None
-                self._pause_or_raise(link, error, attempt)
+                self._pause_or_raise(link, error, pauses)
 
     def receive(
         self, stub: type, method: str, request: Message, *, timeout: float | None = None, resume: bool = False
     ) -> Iterator[Any]:
         """Stream replies. With `resume` a broken stream goes on where it was, else it starts afresh."""
         delivered = 0
-        for attempt in count():
+        pauses = list(RETRY_PAUSES)
+        while True:
             link = self._current()
             replies = link.method(stub, method)(request, metadata=link.metadata, timeout=timeout)
             try:
@@ -110,7 +113,7 @@ class Connection:
                     yield reply
                 return
             except grpc.RpcError as error:
-                self._pause_or_raise(link, error, attempt)
+                self._pause_or_raise(link, error, pauses)
             finally:
                 replies.cancel()
 

@@ -54,12 +54,14 @@ class StackedLinear(nn.Module):
         self.bias = initial(1) if bias else None
 
     def forward(self, inputs: Tensor) -> Tensor:
-        outputs = torch.bmm(inputs, self.weight.to(inputs.dtype))
-        return outputs if self.bias is None else outputs.add_(self.bias.to(inputs.dtype))
+        weight = self.weight.to(inputs.dtype)
+        if self.bias is None:
+            return torch.bmm(inputs, weight)
+        return torch.baddbmm(self.bias.to(inputs.dtype), inputs, weight)
 
 
 def activation_layer(name: str) -> nn.Module:
-    return {"relu": nn.ReLU, "elu": nn.ELU}[name](inplace=True)
+    return {"relu": nn.ReLU(inplace=True), "elu": nn.ELU(inplace=True)}[name]
 
 
 def stacked_mlp(

@@ -1,8 +1,10 @@
 """Deterministic policies, several at a time."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 
@@ -14,12 +16,24 @@ class Policies(nn.Module):
 
     def __init__(self, count: int, widths: Sequence[int], seed: int = 0) -> None:
         super().__init__()
+        self.count = count
         self.standardiser = Standardiser(widths[0])
         self.network = stacked_mlp(count, widths, "relu", torch.Generator().manual_seed(seed))
 
     def forward(self, states: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
         outputs: Tensor = self.network(self.standardiser(states).to(precision))
         return outputs.float()
+
+    def dump(self) -> bytes:
+        return safetensors.torch.save({name: tensor.cpu() for name, tensor in self.state_dict().items()})
+
+    @classmethod
+    def load(cls, data: bytes) -> Self:
+        tensors = safetensors.torch.load(data)
+        weights = [tensors[name] for name in sorted(tensors) if name.endswith(".weight")]
+        policies = cls(len(weights[0]), (weights[0].shape[1], *(weight.shape[2] for weight in weights)))
+        policies.load_state_dict(tensors)
+        return policies
 
     @torch.inference_mode()
     def act(self, states: np.ndarray) -> np.ndarray:

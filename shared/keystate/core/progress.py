@@ -8,8 +8,3 @@ Progress = Callable[[float], None]
 
 def no_progress(done: float) -> None:
     """For callers who are not watching."""
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """Reports on a stage that spans `start` to `end` of the whole."""
-    return lambda done: progress(start + done * (end - start))

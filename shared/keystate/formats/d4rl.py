@@ -112,8 +112,8 @@ def read_d4rl(path: Path, options: ImportOptions, progress: Progress) -> Iterato
         longest = np.diff(ends, prepend=0).max()
         if "timeouts" not in columns and step_limit is None and longest > catalogue.LOCOMOTION_STEPS:
             raise InvalidInput(
-                f"{path.name} has no `timeouts`, and {longest:,} rows in a row with no terminal, which may be "
-                "several episodes. Give --env, or the step limit as --episode-steps."
+                f"{path.name} has no `timeouts`, and {longest:,} rows in a row with no terminal, which "
+                "may be several episodes. Give --env, or the step limit as --episode-steps."
             )
         environment = Environment(id=env_id, step_limit=options.episode_steps) if env_id else None
         yield Source(_episodes(path, columns, ends, terminals, progress), environment)

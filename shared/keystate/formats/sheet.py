@@ -57,8 +57,8 @@ def _header(text: str) -> tuple[str, int, list[str]]:
     separator, number, names = max(candidates, key=lambda found: len(set(REQUIRED) & set(found[2])))
     if missing := [name for name in REQUIRED if name not in names]:
         raise InvalidInput(
-            f"The sheet has no column {', '.join(missing)}. It needs a header row with {', '.join(REQUIRED)}, "
-            "separated by commas, semicolons or tabs."
+            f"The sheet has no column {', '.join(missing)}. It needs a header row with "
+            f"{', '.join(REQUIRED)}, separated by commas, semicolons or tabs."
         )
     if doubled := [name for name in (*REQUIRED, "annotator") if names.count(name) > 1]:
         raise InvalidInput(f"The sheet has more than one column {doubled[0]}. Keep only one.")
@@ -89,8 +89,8 @@ def _preference(cell: str, row: int) -> float:
         return WINNERS[cell.lower()]
     if re.fullmatch(r"-?[\d.,]+", cell):
         raise InvalidInput(
-            f"Row {row}: preferred is {cell!r:.40}, which is ambiguous: tools disagree on whether 0 or 1 means "
-            "that the first segment wins. Write a, b or tie."
+            f"Row {row}: preferred is {cell!r:.40}, which is ambiguous: tools disagree on whether 0 or 1 "
+            "means that the first segment wins. Write a, b or tie."
         )
     raise InvalidInput(f"Row {row}: preferred is {cell!r:.40}. Write a, b or tie, or delete the row.")
 

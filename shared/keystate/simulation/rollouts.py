@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ def _play(
     space, count = envs[0].observation_space, policies * len(seeds)
     states = np.zeros((count, width))
     observed = states[:, : spaces.flatdim(space)]
-    flatten = np.ravel if isinstance(space, spaces.Box) else lambda value: spaces.flatten(space, value)
+    flatten: Any = np.ravel if isinstance(space, spaces.Box) else partial(spaces.flatten, space)
     for index in range(count):
         observed[index] = flatten(envs[index].reset(seed=seeds[index % len(seeds)])[0])
     playing = np.ones(count, bool)

@@ -59,7 +59,7 @@ def _options(environment: Environment) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Simulator:
-    """Makes environments whose observations, followed by zeros up to `state_width`, are a dataset's states."""
+    """Makes environments whose observations, padded with zeros to `state_width`, are a dataset's states."""
 
     id: str
     options: dict[str, Any]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from keystate.specs.base import Seed, Spec
-from keystate.specs.options import FitOptions, GenerateOptions, ImportOptions, ProtocolOptions
+from keystate.specs.options import CloneOptions, FitOptions, GenerateOptions, ImportOptions, PerturbOptions
 
 Queue = Literal["cpu", "gpu"]
 
@@ -90,11 +90,20 @@ class ScoreSteps(JobSpec):
     activity = "Scoring the dataset"
 
 
-class PerturbSeed(JobSpec, ProtocolOptions):
-    activity = "Cloning and testing policies"
+class ClonePolicies(JobSpec, CloneOptions):
+    """One seed's policies: the baseline, then one for each of `arms()`."""
+
+    activity = "Cloning policies"
     queue = "gpu"
     seed: Seed
 
 
-class SummariseStudy(JobSpec, ProtocolOptions):
+class RollOut(JobSpec):
+    activity = "Testing policies"
+    env: str | None
+    episodes: int
+    seed: Seed
+
+
+class SummariseStudy(JobSpec, PerturbOptions):
     activity = "Drawing the report"

@@ -12,7 +12,9 @@ Method = Literal["importance", "paper", "bt", "trex"]
 Recipe = Literal["fast", "published"]
 Ranking = Literal["importance", "reward", "random", "untrained"]
 RANKINGS: tuple[Ranking, ...] = get_args(Ranking)
-RANKING_TITLES = dict(zip(RANKINGS, ("Importance", "|Reward|", "Random", "Untrained network"), strict=True))
+RANKING_TITLES: dict[str, str] = dict(
+    zip(RANKINGS, ("Importance", "|Reward|", "Random", "Untrained network"), strict=True)
+)
 WEIGHTED_METHODS = ("importance", "paper")
 # Where the reward is dense any penalty costs accuracy, so the fast grid reaches down to almost none.
 PENALTY_GRIDS = {"fast": (0.0001, 0.001, 0.01), "published": (0.001, 0.01, 0.1)}
@@ -89,16 +91,14 @@ class FitOptions(Spec):
     def penalty_candidates(self) -> list[tuple[float, float]]:
         """The pairs of λ to try, the weakest first."""
         grid = PENALTY_GRIDS[self.recipe] if self.method in WEIGHTED_METHODS else (0.0,)
-        return list(product(*(grid if given is None else (given,) for given in (self.lambda1, self.lambda2))))
+        first, second = (grid if given is None else (given,) for given in (self.lambda1, self.lambda2))
+        return list(product(first, second))
 
 
-class ProtocolOptions(Spec):
-    """What one seed of a perturbation study does."""
-
+class CloneOptions(Spec):
     fractions: Fractions = Field((0.1, 0.2, 0.3, 0.4), description="Shares of the states to remove.")
     rankings: Rankings = Field(RANKINGS, description="Orders in which to remove them.")
-    bc_steps: int = Field(5000, ge=1, le=10_000_000, description="Optimiser steps of behavioural cloning.")
-    episodes: int = Field(10, ge=1, le=100, description="Test episodes for each policy.")
+    bc_steps: int = Field(4000, ge=1, le=10_000_000, description="Optimiser steps of behavioural cloning.")
     env: EnvironmentId | None = Field(
         None, description="The Gymnasium environment to test in. By default, the dataset's."
     )
@@ -107,5 +107,6 @@ class ProtocolOptions(Spec):
         return list(product(self.rankings, self.fractions))
 
 
-class PerturbOptions(ProtocolOptions):
+class PerturbOptions(CloneOptions):
+    episodes: int = Field(10, ge=1, le=100, description="Test episodes for each policy.")
     seeds: int = Field(5, ge=1, le=1000, description="Independent repeats of the study.")

@@ -111,11 +111,15 @@ class Moment(Spec):
     percentile: float
 
 
-class SeedInfo(Info):
+class PoliciesInfo(Info):
+    kind = "policies"
+    dataset: str
+
+
+class ReturnsInfo(Info):
     """Its blob holds the return of each policy in each test episode."""
 
-    kind = "seed"
-    seed: int
+    kind = "returns"
     environment: str
 
 

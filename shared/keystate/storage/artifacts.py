@@ -102,6 +102,9 @@ class Artifacts:
     def path(self, blob: str) -> Path:
         return self.store.local_path(key_for("blobs", blob))
 
+    def blob(self, digest: str, kind: type[Info], name: str) -> bytes:
+        return self.path(self.manifest(digest, kind).blobs[name]).read_bytes()
+
     def array(self, blob: str) -> np.ndarray:
         """Memory-mapped and read-only."""
         return np.asarray(np.load(self.path(blob), mmap_mode="r", allow_pickle=False))

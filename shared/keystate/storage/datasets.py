@@ -116,7 +116,7 @@ class Dataset:
     def read(self, column: str, rows: np.ndarray | None = None, dtype: type = np.float32) -> np.ndarray:
         """A copy of the column, or of the given rows of it."""
         count = self.info.steps if rows is None else len(rows)
-        values = np.empty((count, *next(self.shards(column)).shape[1:]), dtype)
+        values: np.ndarray = np.empty((count, *next(self.shards(column)).shape[1:]), dtype)
         start = 0
         for shard in self.shards(column):
             end = start + len(shard)

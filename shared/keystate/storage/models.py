@@ -13,5 +13,4 @@ def add_scorer(draft: Draft, scorer: Scorer) -> None:
 
 
 def read_scorer(artifacts: Artifacts, digest: str, kind: type[ModelInfo | FitInfo] = ModelInfo) -> Scorer:
-    blobs = artifacts.manifest(digest, kind).blobs
-    return Scorer.load(*(artifacts.path(blobs[name]).read_bytes() for name in _BLOBS))
+    return Scorer.load(*(artifacts.blob(digest, kind, name) for name in _BLOBS))
