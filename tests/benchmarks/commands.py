@@ -1,0 +1,75 @@
+"""Time and peak memory of each command on made-up data, at the usual size and at ten times that.
+
+python -m tests.benchmarks.commands
+"""
+
+import statistics
+import subprocess
+import time
+
+import h5py
+import numpy as np
+
+from keystate import Client
+from tests.benchmarks.harness import fresh_bench, print_header, print_row
+from tests.support import KEYSTATE
+
+STEPS, PAIRS, WIDTH, EPISODE = 1_000_000, 5000, 17, 1000
+
+
+def write_inputs(folder, steps, pairs):
+    rng = np.random.default_rng(0)
+    states = rng.standard_normal((steps, WIDTH), np.float32)
+    np.save(folder / "states.npy", states)
+    with h5py.File(folder / "data.hdf5", "w") as file:
+        file.update(observations=states, actions=np.tanh(states[:, :6]), rewards=states[:, 0])
+        file.update(terminals=np.zeros(steps, bool), timeouts=np.arange(steps) % EPISODE == EPISODE - 1)
+    numbers = rng.integers([steps // EPISODE, EPISODE - 50] * 2, size=(pairs, 4))
+    rows = [f"{','.join(map(str, row))},50,{'ab'[row[1] % 2]}\n" for row in numbers]
+    (folder / "labels.csv").write_text("episode_a,start_a,episode_b,start_b,length,preferred\n" + "".join(rows))
+
+
+def median_seconds(action, repeats):
+    def timed():
+        started = time.perf_counter()
+        action()
+        return time.perf_counter() - started
+
+    return statistics.median(timed() for _ in range(repeats))
+
+
+def measure(bench, scale):
+    home, pairs = bench.home, PAIRS * scale
+    write_inputs(home, STEPS * scale, pairs)
+    commands = {
+        "dataset import": ["dataset", "import", home / "data.hdf5", "--name", "data"],
+        "prefs import": ["prefs", "import", home / "labels.csv", "--dataset", "data", "--name", "sheet"],
+        "prefs generate": ["prefs", "generate", "data", "--name", "prefs", "--queries", pairs],
+        "train": ["train", "prefs", "--name", "model"],
+        "score (dataset)": ["score", "model", "data", "--out", home / "scores.npz"],
+        "score (.npy)": ["score", "model", home / "states.npy", "--out", home / "scores.npz"],
+        "runs list": ["runs", "list"],
+    }
+    results = {label: bench.run(*arguments) for label, arguments in commands.items()}
+    return {label: f"{each.seconds:.1f} s, {each.peak_bytes / 1e9:.2f} GB" for label, each in results.items()}
+
+
+def main():
+    seconds = median_seconds(lambda: subprocess.run([KEYSTATE, "--help"], capture_output=True, check=True), 21)
+    print(f"keystate --help: {seconds:.2f} s")
+    with fresh_bench() as bench:
+        usual = measure(bench, 1)
+        with Client(home=bench.home) as client:
+            for rows in (1, 60, 4096):
+                states = np.ones((rows, WIDTH), np.float32)
+                seconds = median_seconds(lambda states=states: client.score("model", states), 1001)
+                print(f"Client.score, {rows} states: {seconds * 1e3:.2f} ms")
+    with fresh_bench() as bench:
+        large = measure(bench, 10)
+    print_header("Command", *(f"{STEPS * scale:,} steps, {PAIRS * scale:,} pairs" for scale in (1, 10)))
+    for label in usual:
+        print_row(f"`{label}`", usual[label], large[label])
+
+
+if __name__ == "__main__":
+    main()

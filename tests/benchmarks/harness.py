@@ -1,0 +1,76 @@
+"""Run keystate's commands as a user does, in a home of their own, and measure them."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from tests.support import KEYSTATE, processes_of, wait_until
+
+
+@dataclass
+class Measured:
+    output: dict
+    seconds: float
+    peak_bytes: int
+
+
+class Bench:
+    def __init__(self, home):
+        self.home = home
+
+    def run(self, *arguments, cold=True):
+        """`peak_bytes` sums the resident memory of the command, the server and the workers."""
+        if cold:
+            wait_until(lambda: not processes_of(self.home))
+        command = [KEYSTATE, *map(str, arguments), "--json"]
+        environment = {**os.environ, "KEYSTATE_HOME": str(self.home), "KEYSTATE_ADDRESS": ""}
+        peak, ended = 0, threading.Event()
+
+        def watch_memory(process):
+            nonlocal peak
+            while not ended.wait(0.1):
+                with suppress(psutil.Error):
+                    peak = max(peak, sum(p.memory_info().rss for p in [process, *processes_of(self.home)]))
+
+        started = time.perf_counter()
+        with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            threading.Thread(target=watch_memory, args=[process]).start()
+            output, errors = process.communicate()
+        seconds = time.perf_counter() - started
+        ended.set()
+        if process.returncode:
+            sys.exit(errors.decode())
+        return Measured(json.loads(output), seconds, peak)
+
+
+@contextmanager
+def fresh_bench():
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder).resolve()
+        yield Bench(home)
+        wait_until(lambda: not processes_of(home))
+
+
+def datasets_in(paths):
+    """Each path that is a dataset, and the Minari datasets and HDF5 files in each that is a folder of them."""
+    for path in paths:
+        minari = sorted(found.parent.parent for found in path.glob("**/data/metadata.json"))
+        yield from [path] if path.is_file() else [*minari, *sorted(path.glob("*.hdf5"))]
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*cells):
+    print_row(*cells)
+    print_row(*["---"] * len(cells))

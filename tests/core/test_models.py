@@ -1,0 +1,116 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from keystate.core import recipes
+from keystate.core.devices import Compute, best_compute
+from keystate.core.fitting import Schedule, fit
+from keystate.core.networks import Standardiser
+from keystate.core.pairs import Pairs, sample_pairs
+from keystate.core.reward_model import RewardModel
+from keystate.core.scorer import Scorer, predict
+from keystate.core.segments import Segments
+
+STATES = np.random.default_rng(0).normal(size=(3000, 3)).astype(np.float32)
+SEGMENTS = Segments(np.arange(0, 3000, 10), np.full(300, 10))
+
+
+def labelled(rewards, count=2000):
+    first, second = sample_pairs(len(SEGMENTS), count, np.random.default_rng(0))
+    return Pairs.merged(first, second, np.ones(count)).relabelled(SEGMENTS.totals(rewards))
+
+
+def fitted(method="importance", lambdas=(0, 0), states=STATES, seed=0, compute=None):
+    return fit(
+        states,
+        SEGMENTS,
+        labelled(STATES[:, 0]),
+        architecture=recipes.architecture(method, "fast", states.shape[1]),
+        schedule=replace(recipes.SCHEDULES["fast"], steps=150),
+        lambdas=lambdas,
+        seed=seed,
+        compute=compute or best_compute(),
+    )
+
+
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("method", ["importance", "paper", "bt"])
+def test_each_form_learns_the_reward_in_each_precision(method, precision):
+    model = fitted(method, compute=Compute(best_compute().device, precision))
+    unseen = np.random.default_rng(1).normal(size=(1000, 3))
+    assert np.corrcoef(predict(model, unseen)[0], unseen[:, 0])[0, 1] > 0.95
+
+
+def test_each_penalty_does_its_job():
+    free, sparse, smooth = (predict(fitted(lambdas=pair), STATES)[1] for pair in [(0, 0), (0.05, 0), (0, 0.5)])
+    assert np.abs(sparse).mean() < 0.5 * np.abs(free).mean()
+    assert np.square(np.diff(smooth)).mean() < 0.1 * np.square(np.diff(free)).mean()
+
+
+def test_the_seed_alone_decides_the_model():
+    first, again, other = (Scorer.calibrated(fitted(seed=seed), STATES).dump() for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_constant_and_badly_scaled_features_do_no_harm():
+    states = np.column_stack([STATES[:, 0] * 1e-6, STATES[:, 1] * 1e11, np.zeros(3000), np.full(3000, 0.1)])
+    model = fitted(states=states.astype(np.float32))
+    rewards, _ = predict(model, states)
+    assert np.corrcoef(rewards, STATES[:, 0])[0, 1] > 0.95
+    states[:, 2:] = 1000
+    np.testing.assert_array_equal(predict(model, states)[0], rewards)
+
+
+def test_the_standardiser_matches_numpy_over_several_blocks():
+    states = np.random.default_rng(0).normal(5, [1, 100], (200_000, 2)).astype(np.float32)
+    standardiser = Standardiser(2)
+    standardiser.fit(states)
+    np.testing.assert_allclose(standardiser.inverse_scale, 1 / states.std(axis=0, dtype=np.float64), rtol=1e-6)
+
+
+def test_the_published_recipe_has_the_published_settings():
+    def layers(method):
+        model = RewardModel(recipes.architecture(method, "published", 11), seed=0)
+        parts = [*model.encoder, model.value, *(model.weighting or [])]
+        return [tuple(part.weight.shape[1:]) if hasattr(part, "weight") else type(part) for part in parts], model
+
+    elu = torch.nn.ELU
+    encoder = [(11, 256), elu, (256, 128), elu, (128, 128)]
+    paper, model = layers("paper")
+    assert paper == [*encoder, (128, 1), (128, 128), elu, (128, 1)]
+    assert model.value.bias is None
+    assert layers("bt")[0] == layers("trex")[0] == [*encoder, elu, (128, 1)]
+    assert recipes.SCHEDULES["published"] == Schedule(
+        10_000, 128, 1e-4, one_cycle=False, standardise=False, fill_batches=False
+    )
+
+
+@pytest.mark.parametrize("method", ["importance", "bt"])
+def test_scores_are_relative_to_the_training_states_and_survive_saving(method):
+    scorer = Scorer.calibrated(fitted(method).cpu(), STATES)
+    scores = scorer(STATES)
+    np.testing.assert_array_equal(scores["importance"], np.abs(scores["weight"]))
+    ranks = scores["importance"].argsort().argsort() / len(STATES) * 100
+    np.testing.assert_allclose(scores["percentile"], ranks, atol=0.2)
+    if method == "bt":
+        np.testing.assert_allclose(scores["weight"], scores["reward"] - np.median(scores["reward"]), atol=1e-6)
+    for name, values in Scorer.load(*scorer.dump())(STATES).items():
+        np.testing.assert_array_equal(values, scores[name])
+        np.testing.assert_allclose(scorer(STATES[7:8])[name], values[7:8], rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["importance", "bt"])
+def test_the_percentile_of_a_much_repeated_state_does_not_depend_on_its_batch(method):
+    scorer = Scorer.calibrated(fitted(method).cpu(), STATES[:9].repeat(200, axis=0))
+    alone = [scorer(state[None])["percentile"].item() for state in STATES[:9]]
+    np.testing.assert_allclose(alone, scorer(STATES[:100])["percentile"][:9], atol=0.01)
+    np.testing.assert_allclose(sorted(alone), np.arange(1, 10) / 9 * 100, atol=0.2)
+
+
+def test_the_mathematics_loads_no_service_library():
+    code = "import sys, keystate.core.recipes, keystate.core.cloning; print({'grpc', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

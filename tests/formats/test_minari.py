@@ -1,0 +1,150 @@
+import json
+import sys
+
+import h5py
+import minari
+import numpy as np
+import pytest
+from gymnasium import spaces
+from minari.data_collector import EpisodeBuffer
+
+from keystate.errors import InvalidInput, NotFound
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+BOX = spaces.Box(-1, 1, (3,), np.float64)
+NESTED = spaces.Dict(
+    position=spaces.Box(-1, 1, (2, 2)),
+    extra=spaces.Tuple([spaces.Discrete(3, start=1), spaces.MultiBinary(2), spaces.MultiDiscrete([2, 3])]),
+)
+# More than ten, so that episode_10 must not come before episode_2.
+LENGTHS = [3, 1, 5, 2, 2, 2, 2, 2, 2, 2, 4, 6]
+
+
+def batched(space, values):
+    if isinstance(space, spaces.Dict):
+        return {key: batched(child, [value[key] for value in values]) for key, child in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(batched(child, [value[index] for value in values]) for index, child in enumerate(space))
+    return np.array(values)
+
+
+@pytest.fixture
+def written(tmp_path, monkeypatch):
+    """Has Minari itself write a dataset, and returns its folder and each episode's observations."""
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+
+    def write(space=BOX, **options):
+        space.seed(0)
+        observations = [[space.sample() for _ in range(length + 1)] for length in LENGTHS]
+        buffers = [
+            EpisodeBuffer(
+                id=number,
+                observations=batched(space, seen),
+                actions=np.arange(length) % 2,
+                rewards=np.arange(length) + 10.0 * number,
+                terminations=(np.arange(length) == length - 1) & (number < 2),
+                truncations=(np.arange(length) == length - 1) & (number >= 2),
+                infos={},
+            )
+            for number, (length, seen) in enumerate(zip(LENGTHS, observations, strict=True))
+        ]
+        minari.create_dataset_from_buffers(
+            "made/up-v0", buffers, observation_space=space, action_space=spaces.Discrete(2), **options
+        )
+        return tmp_path / "minari" / "made" / "up-v0", observations
+
+    return write
+
+
+def edit_metadata(folder, **changes):
+    path = folder / "data" / "metadata.json"
+    metadata = json.loads(path.read_text()) | changes
+    path.write_text(json.dumps({key: value for key, value in metadata.items() if value is not None}))
+
+
+@pytest.mark.parametrize("data_format", ["hdf5", "arrow", "parquet"])
+@pytest.mark.parametrize("space", [BOX, NESTED, spaces.Discrete(4)], ids=["box", "nested", "discrete"])
+def test_no_row_is_shifted_and_states_are_flattened_as_gymnasium_does(imported, written, space, data_format):
+    folder, observations = written(space, data_format=data_format)
+    dataset = imported(folder)
+    assert (dataset.episodes.lengths.tolist(), dataset.info.terminated) == (LENGTHS, 2)
+    expected = [spaces.flatten(space, value) for seen in observations for value in seen[:-1]]
+    np.testing.assert_array_equal(dataset.read("states", dtype=np.float64), expected)
+    finals = [spaces.flatten(space, seen[-1]) for seen in observations]
+    np.testing.assert_array_equal(next(dataset.shards("final_states")), finals)
+    assert dataset.read("rewards")[:6].tolist() == [0, 1, 2, 10, 20, 21]
+    assert len(dataset.info.features) == (0 if space is BOX else spaces.flatdim(space))
+
+
+def test_the_real_door_dataset_needs_no_environment(imported, real_data):
+    info = imported(real_data / "minari/D4RL/door/human-v2").info
+    assert (info.episodes, info.steps, info.longest, info.environment.id) == (25, 6729, 300, "AdroitHandDoor-v1")
+
+
+def test_an_id_and_every_path_into_the_dataset_give_the_same(imported, written):
+    folder, _ = written()
+    sources = ["made/up-v0", folder, folder / "data", folder / "data" / "main_data.hdf5"]
+    assert len({imported(source).info.digest for source in sources}) == 1
+
+
+def test_an_unknown_id(imported, written, monkeypatch):
+    monkeypatch.setenv("MINARI_REMOTE", "nowhere://at-all")
+    with pytest.raises(NotFound, match="no file or local Minari dataset made/down-v0"):
+        imported("made/down-v0")
+
+
+def test_images_keep_their_shape(imported, written):
+    folder, _ = written(spaces.Box(0, 255, (32, 40, 3), np.uint8))
+    assert imported(folder).info.state_shape == (32, 40, 3)
+
+
+def test_missing_spaces_never_load_the_files_entry_point(imported, written, tmp_path, monkeypatch):
+    folder, observations = written()
+    (tmp_path / "chosen_by_file.py").write_text("class Env: ...")
+    monkeypatch.syspath_prepend(tmp_path)
+    spec = {"id": "chosen_by_file:Thing-v0", "entry_point": "chosen_by_file:Env", "additional_wrappers": []}
+    edit_metadata(folder, observation_space=None, action_space=None, env_spec=json.dumps(spec))
+    np.testing.assert_array_equal(imported(folder).read("states", dtype=np.float64)[0], observations[0][0])
+    assert "chosen_by_file" not in sys.modules
+
+
+def test_an_episode_with_as_many_observations_as_actions_is_refused_by_number(imported, written):
+    folder, _ = written()
+    with h5py.File(folder / "data" / "main_data.hdf5", "a") as file:
+        shortened = file["episode_2/observations"][:-1]
+        del file["episode_2/observations"]
+        file["episode_2/observations"] = shortened
+    with pytest.raises(InvalidInput, match="Episode 2 has 5 observations and 5 actions"):
+        imported(folder)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"total_episodes": 13}, "Episode 12 .* cut off"),
+        ({"total_steps": 1000}, "says 1,000"),
+        ({"total_episodes": 0}, "no episodes"),
+        ({"total_episodes": None}, "metadata.json is cut off or damaged"),
+        ({"data_format": "pickle"}, "no storage format 'pickle'"),
+        ({"observation_space": "{"}, "metadata.json is cut off or damaged"),
+    ],
+)
+def test_metadata_that_does_not_match(imported, written, changes, message):
+    folder, _ = written()
+    edit_metadata(folder, **changes)
+    with pytest.raises(InvalidInput, match=message):
+        imported(folder)
+
+
+def test_cut_off_and_missing_files(imported, written):
+    folder, _ = written()
+    path = folder / "data" / "main_data.hdf5"
+    path.write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(InvalidInput, match=r"main_data\.hdf5 is cut off"):
+        imported(folder)
+    path.unlink()
+    with pytest.raises(InvalidInput, match=r"main_data\.hdf5 is missing"):
+        imported(folder)
+    with pytest.raises(InvalidInput, match="not a Minari dataset"):
+        imported(folder.parent)

@@ -1,0 +1,120 @@
+import base64
+import json
+import re
+
+import numpy as np
+import pytest
+
+from keystate.core.scorer import Scorer
+from keystate.errors import InvalidInput, NotPossible
+from keystate.simulation.rollouts import record
+from keystate.simulation.simulator import Simulator
+from keystate.specs.requests import Perturb
+from keystate.storage.artifacts import Artifacts
+from keystate.storage.folder import FolderStore
+from keystate.storage.models import read_scorer
+from keystate_services.evaluation.perturbation import removal_order
+from tests.support import HEADER, write_hdf5
+
+SMALL = {"model": "hopper", "fractions": (0.2, 0.4), "bc_steps": 20, "episodes": 2}
+
+
+@pytest.fixture(scope="module")
+def study(client, hopper):
+    return client.perturb(**SMALL, seeds=2)
+
+
+def test_a_study_has_every_arm_and_honest_statistics(study):
+    rankings = ["importance", "reward", "random", "untrained"]
+    assert [(arm.ranking, arm.fraction) for arm in study.arms] == [(r, f) for r in rankings for f in (0.2, 0.4)]
+    for arm in study.arms:
+        first, second = arm.returns
+        assert first != second
+        assert (arm.mean, arm.stderr) == pytest.approx(((first + second) / 2, abs(first - second) / 2))
+
+
+def test_a_repeat_computes_nothing_and_more_seeds_only_the_new_ones(client, study):
+    again = client.runs.complete(Perturb(**SMALL, seeds=2))
+    assert (again.jobs_computed, again.result) == (0, study.digest)
+    longer = client.runs.complete(Perturb(**SMALL, seeds=3))
+    # Cloning and testing for the new seed, and the summary.
+    assert (longer.jobs_computed, longer.jobs_reused) == (3, 5)
+    assert [arm.returns[:2] for arm in client.result(longer).arms] == [arm.returns for arm in study.arms]
+
+
+def test_only_the_controls_change_with_the_seed(client, home, hopper):
+    scorer = read_scorer(Artifacts(FolderStore(home / "store", home)), hopper.digest)
+    states = np.random.default_rng(0).normal(size=(50, 11)).astype(np.float32)
+    scores = {"importance": np.arange(50.0), "reward": np.append(-100, np.arange(49.0))}
+
+    def orders(ranking):
+        return [removal_order(ranking, scores, scorer, states, seed).tolist() for seed in (0, 0, 1)]
+
+    assert orders("importance") == [list(range(49, -1, -1))] * 3
+    assert orders("reward") == [[0, *range(49, 0, -1)]] * 3
+    for control in ("random", "untrained"):
+        first, again, other = orders(control)
+        assert first == again != other
+        assert sorted(first) == list(range(50))
+    untrained = Scorer.calibrated(scorer.untrained(1), states)
+    assert not np.allclose(untrained(states)["weight"], scorer(states)["weight"], atol=0.01)
+
+
+def test_cloning_the_demos_expert_recovers_its_return(client, hopper):
+    result = client.perturb("hopper", seeds=1, rankings=["random"], fractions=[0.4], bc_steps=1500, episodes=3)
+    expert = client.dataset("hopper").mean_return
+    assert expert > 3000
+    assert min(result.baseline, result.arms[0].mean) > 0.85 * expert
+    assert result.baseline_stderr is None
+
+
+def test_removing_the_states_that_a_policy_needs_hurts_it(client, tmp_path):
+    # The labels single out a pole that leans right, and without those states no policy learns to push right.
+    def expert(states):
+        lean = states[..., 2] + 0.5 * states[..., 3]
+        return np.stack([-lean, lean], axis=-1)
+
+    episodes = list(record(Simulator("CartPole-v1", {}, 200, 4), expert, range(20)))
+    states, actions = (np.concatenate([getattr(each, name) for each in episodes]) for name in ("states", "actions"))
+    path = write_hdf5(tmp_path / "pole.hdf5", observations=states, actions=actions)
+    client.import_dataset(path, name="pole", env="CartPole-v1", episode_steps=200)
+    pushes = [np.flatnonzero(actions == side)[:300] for side in (1, 0)]
+    rows = [f"{a // 200},{a % 200},{b // 200},{b % 200},1,a" for a, b in zip(*pushes, strict=True)]
+    (tmp_path / "labels.csv").write_text("\n".join([HEADER, *rows]))
+    client.import_preferences(tmp_path / "labels.csv", name="pole", dataset="pole")
+    client.train("pole", name="pole", steps=200, lambda1=0.01, lambda2=0)
+    result = client.perturb("pole", seeds=1, rankings=["importance", "random"], fractions=[0.6], bc_steps=300)
+    important, random = result.arms
+    assert result.baseline == random.mean == 200
+    assert important.mean < 100
+
+
+def test_the_report_is_one_page_with_the_raw_returns_beside_it(client, study, tmp_path):
+    page = client.write_report(study.digest, tmp_path / "new" / "folder", title="<script>x</script>")
+    html = page.read_text()
+    assert sorted(path.name for path in page.parent.iterdir()) == ["index.html", "returns.json"]
+    assert "<script" not in html
+    assert "&lt;script&gt;x" in html
+    links = re.findall(r'(?:src|href)="([^"]*)"', html)
+    assert len(links) == 2
+    assert all(b"<svg" in base64.b64decode(link.removeprefix("data:image/svg+xml;base64,")) for link in links)
+    top = client.top_states("hopper", "hopper", count=1)[0]
+    assert f"<td>{top.episode}</td><td>{top.step}</td>" in html
+    raw = json.loads(page.with_name("returns.json").read_text())
+    for arm, written in zip(study.arms, raw["arms"], strict=True):
+        assert np.shape(written["episode_returns"]) == (2, 2)
+        np.testing.assert_allclose(np.mean(written["episode_returns"], axis=1), arm.returns)
+
+
+def test_a_study_that_cannot_run_is_refused_before_it_is_queued(client, hopper, planted, tmp_path):
+    client.import_dataset(write_hdf5(tmp_path / "a.hdf5", observations=np.ones((5, 11))), name="watched")
+    latest = next(client.runs.list())
+    for kind, message, options in [
+        (NotPossible, "Give --env", {"model": "planted"}),
+        (NotPossible, "no actions", {"model": "hopper", "dataset": "watched"}),
+        (NotPossible, "width 17", {"model": "hopper", "env": "Walker2d-v5"}),
+        (InvalidInput, "width 11", {"model": "hopper", "dataset": "planted"}),
+    ]:
+        with pytest.raises(kind, match=message):
+            client.runs.submit(Perturb(**options))
+    assert next(client.runs.list()).id == latest.id
