@@ -13,7 +13,9 @@ settings.register_profile("keystate", derandomize=True, deadline=None, max_examp
 settings.load_profile("keystate")
 
 # No test may reach the developer's own server or data.
-for variable in [name for name in os.environ if name.startswith("KEYSTATE_") and name != "KEYSTATE_TEST_DATA"]:
+for variable in [
+    name for name in os.environ if name.startswith("KEYSTATE_") and name != "KEYSTATE_TEST_DATA"
+]:
     del os.environ[variable]
 os.environ.update(KEYSTATE_WORKERS="2", KEYSTATE_IDLE_SECONDS="1", HF_HUB_OFFLINE="1")
 
@@ -58,7 +60,9 @@ def client(home):
 def planted(client, tmp_path_factory):
     """The columns of the dataset `planted`, which has preferences and a model of the same name."""
     columns = planted_columns()
-    client.import_dataset(write_hdf5(tmp_path_factory.mktemp("data") / "planted.hdf5", **columns), name="planted")
+    client.import_dataset(
+        write_hdf5(tmp_path_factory.mktemp("data") / "planted.hdf5", **columns), name="planted"
+    )
     client.generate_preferences("planted", name="planted", queries=3000, length=10, episodes=30)
     client.train("planted", name="planted", steps=300)
     return columns

@@ -26,7 +26,9 @@ def write_inputs(folder, steps, pairs):
         file.update(terminals=np.zeros(steps, bool), timeouts=np.arange(steps) % EPISODE == EPISODE - 1)
     numbers = rng.integers([steps // EPISODE, EPISODE - 50] * 2, size=(pairs, 4))
     rows = [f"{','.join(map(str, row))},50,{'ab'[row[1] % 2]}\n" for row in numbers]
-    (folder / "labels.csv").write_text("episode_a,start_a,episode_b,start_b,length,preferred\n" + "".join(rows))
+    (folder / "labels.csv").write_text(
+        "episode_a,start_a,episode_b,start_b,length,preferred\n" + "".join(rows)
+    )
 
 
 def median_seconds(action, repeats):
@@ -55,7 +57,9 @@ def measure(bench, scale):
 
 
 def main():
-    seconds = median_seconds(lambda: subprocess.run([KEYSTATE, "--help"], capture_output=True, check=True), 21)
+    seconds = median_seconds(
+        lambda: subprocess.run([KEYSTATE, "--help"], capture_output=True, check=True), 21
+    )
     print(f"keystate --help: {seconds:.2f} s")
     with fresh_bench() as bench:
         usual = measure(bench, 1)

@@ -26,7 +26,9 @@ def accuracy(rewards, first_rows, labels):
         return rewards[start : start + int(label["length"])].sum()
 
     untied = [label for label in labels if label["preferred"] != "tie"]
-    return np.mean([(total(label, "a") > total(label, "b")) == (label["preferred"] == "a") for label in untied])
+    return np.mean(
+        [(total(label, "a") > total(label, "b")) == (label["preferred"] == "a") for label in untied]
+    )
 
 
 def cross_validate(client, home, dataset, sheet, **options):

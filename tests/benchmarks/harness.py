@@ -42,7 +42,9 @@ class Bench:
                     peak = max(peak, sum(p.memory_info().rss for p in [process, *processes_of(self.home)]))
 
         started = time.perf_counter()
-        with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        with psutil.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as process:
             threading.Thread(target=watch_memory, args=[process]).start()
             output, errors = process.communicate()
         seconds = time.perf_counter() - started

@@ -23,7 +23,9 @@ def main():
             for repeat, seeds in enumerate((5, 5, 6)):
                 study = bench.run("perturb", "model", "--seeds", seeds)
                 if not repeat:
-                    print(describe(StudyInfo(**{name: study.output[name] for name in StudyInfo.model_fields})))
+                    print(
+                        describe(StudyInfo(**{name: study.output[name] for name in StudyInfo.model_fields}))
+                    )
                 print(
                     f"{seeds} seeds: {study.seconds:.1f} s, {study.peak_bytes / 1e9:.2f} GB, "
                     f"{study.output['jobs_computed']} of {study.output['jobs']} jobs computed",

@@ -31,7 +31,9 @@ def test_from_a_file_to_scores(keystate, client, tmp_path):
     assert (imported["episodes"], imported["steps"]) == (40, 4000)
     sheet = keystate("prefs", "import", "labels.csv", "--name", "cli-sheet", "--dataset", "cli")
     assert (sheet["pairs"], sheet["ties"]) == (2, 1)
-    assert keystate("prefs", "generate", "cli", "--name", "cli", "--queries", 200, "--seed", 1)["pairs"] == 200
+    assert (
+        keystate("prefs", "generate", "cli", "--name", "cli", "--queries", 200, "--seed", 1)["pairs"] == 200
+    )
     trained = keystate("train", "cli", "--name", "cli", "--method", "bt", "--steps", 50, "--seed", 2)
     assert (trained["method"], trained["seed"], trained["held_out_pairs"]) == ("bt", 2, 20)
     assert trained["fit_seconds"] > 0
@@ -54,13 +56,22 @@ def test_a_detached_study_and_its_report(keystate, hopper, tmp_path):
     assert len(waited["arms"]) == 16
     assert set(waited["arms"][0]) == {"ranking", "fraction", "mean", "stderr", "returns"}
     again = keystate("perturb", "hopper", *SMALL_STUDY)
-    assert (again["jobs_computed"], again["baseline"], again["arms"]) == (0, waited["baseline"], waited["arms"])
+    assert (again["jobs_computed"], again["baseline"], again["arms"]) == (
+        0,
+        waited["baseline"],
+        waited["arms"],
+    )
     assert keystate("runs", "resubmit", run["id"])["digest"] == waited["digest"]
-    assert [each["id"] for each in keystate("runs", "list", "--limit", 3)["runs"]][1:] == [again["id"], run["id"]]
+    assert [each["id"] for each in keystate("runs", "list", "--limit", 3)["runs"]][1:] == [
+        again["id"],
+        run["id"],
+    ]
 
 
 def test_a_list_of_values_follows_one_flag(keystate, hopper):
-    run = keystate("perturb", "hopper", "--fractions", 0.5, 0.25, "--rankings", "random", "reward", "--detach")
+    run = keystate(
+        "perturb", "hopper", "--fractions", 0.5, 0.25, "--rankings", "random", "reward", "--detach"
+    )
     assert keystate("runs", "cancel", run["id"])["state"] == "cancelled"
     asked = run["request"]["perturb"]
     assert (asked["fractions"], asked["rankings"]) == ([0.25, 0.5], ["reward", "random"])
@@ -90,7 +101,9 @@ def test_a_list_of_values_follows_one_flag(keystate, hopper):
         ("nonsense", "INVALID_ARGUMENT", "nonsense"),
     ],
 )
-def test_a_failure_is_one_line_with_a_status_and_writes_nothing(home, planted, tmp_path, arguments, code, message):
+def test_a_failure_is_one_line_with_a_status_and_writes_nothing(
+    home, planted, tmp_path, arguments, code, message
+):
     np.save(tmp_path / "wide.npy", np.zeros((50, 9)))
     np.save(tmp_path / "pickled.npy", np.array([{}]))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "wide.npy").read_bytes()[:-8])

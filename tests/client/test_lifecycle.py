@@ -65,7 +65,9 @@ def test_joining_while_the_server_leaves_always_works(own_home, monkeypatch):
 
 
 def test_a_detached_run_outlives_its_command_and_then_the_server_leaves(prepared):
-    detached = run_keystate(prepared, "train", "p", "--name", "m", "--method", "bt", "--steps", 4000, "--detach")
+    detached = run_keystate(
+        prepared, "train", "p", "--name", "m", "--method", "bt", "--steps", 4000, "--detach"
+    )
     assert processes_of(prepared, "server")
     wait_until(lambda: not processes_of(prepared))
     run = json.loads(run_keystate(prepared, "runs", "show", detached.stdout.strip(), "--json").stdout)
@@ -121,12 +123,17 @@ def test_serve_with_a_token_and_a_remote_client_that_uploads(own_home, tmp_path)
         with Client(address) as client, pytest.raises(Unauthenticated, match="KEYSTATE_TOKEN"):
             client.import_dataset(path, name="d")
         elsewhere = tmp_path / "unused"
-        imported = run_keystate(elsewhere, "dataset", "import", path, "--name", "d", address=address, token="open-sesame")
+        imported = run_keystate(
+            elsewhere, "dataset", "import", path, "--name", "d", address=address, token="open-sesame"
+        )
         assert "40 episodes" in imported.stdout
         assert not elsewhere.exists()
         with Client(home=own_home) as local:
             assert local.dataset("d").steps == 4000
-    with Client(address) as client, pytest.raises(Unavailable, match=f"No keystate server answers at {address}"):
+    with (
+        Client(address) as client,
+        pytest.raises(Unavailable, match=f"No keystate server answers at {address}"),
+    ):
         client.dataset("d")
 
 

@@ -75,7 +75,9 @@ def test_the_published_model_from_states_to_loss_with_segments_of_two_lengths():
     # Weights (−1, 1, 0) and (2, −2); returns −2 + 4 + 0 = 2 and 10 − 2 = 8.
     # Equation 6: 2 + 4. Equation 7: (4 + 1) + 16, with no step from the short segment's end to zero.
     expected = math.log(1 + math.exp(6)) + 0.1 * 6 + 0.01 * 21
-    assert batch_loss(model, states, segments, pairs, (0.1, 0.01), torch.float32).item() == pytest.approx(expected)
+    assert batch_loss(model, states, segments, pairs, (0.1, 0.01), torch.float32).item() == pytest.approx(
+        expected
+    )
 
 
 def test_schedules():

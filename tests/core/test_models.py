@@ -46,7 +46,9 @@ def test_each_form_learns_the_reward_in_each_precision(method, precision):
 
 
 def test_each_penalty_does_its_job():
-    free, sparse, smooth = (predict(fitted(lambdas=pair), STATES)[1] for pair in [(0, 0), (0.05, 0), (0, 0.5)])
+    free, sparse, smooth = (
+        predict(fitted(lambdas=pair), STATES)[1] for pair in [(0, 0), (0.05, 0), (0, 0.5)]
+    )
     assert np.abs(sparse).mean() < 0.5 * np.abs(free).mean()
     assert np.square(np.diff(smooth)).mean() < 0.1 * np.square(np.diff(free)).mean()
 
@@ -69,14 +71,18 @@ def test_the_standardiser_matches_numpy_over_several_blocks():
     states = np.random.default_rng(0).normal(5, [1, 100], (200_000, 2)).astype(np.float32)
     standardiser = Standardiser(2)
     standardiser.fit(states)
-    np.testing.assert_allclose(standardiser.inverse_scale, 1 / states.std(axis=0, dtype=np.float64), rtol=1e-6)
+    np.testing.assert_allclose(
+        standardiser.inverse_scale, 1 / states.std(axis=0, dtype=np.float64), rtol=1e-6
+    )
 
 
 def test_the_published_recipe_has_the_published_settings():
     def layers(method):
         model = RewardModel(recipes.architecture(method, "published", 11), seed=0)
         parts = [*model.encoder, model.value, *(model.weighting or [])]
-        return [tuple(part.weight.shape[1:]) if hasattr(part, "weight") else type(part) for part in parts], model
+        return [
+            tuple(part.weight.shape[1:]) if hasattr(part, "weight") else type(part) for part in parts
+        ], model
 
     elu = torch.nn.ELU
     encoder = [(11, 256), elu, (256, 128), elu, (128, 128)]
@@ -97,7 +103,9 @@ def test_scores_are_relative_to_the_training_states_and_survive_saving(method):
     ranks = scores["importance"].argsort().argsort() / len(STATES) * 100
     np.testing.assert_allclose(scores["percentile"], ranks, atol=0.2)
     if method == "bt":
-        np.testing.assert_allclose(scores["weight"], scores["reward"] - np.median(scores["reward"]), atol=1e-6)
+        np.testing.assert_allclose(
+            scores["weight"], scores["reward"] - np.median(scores["reward"]), atol=1e-6
+        )
     for name, values in Scorer.load(*scorer.dump())(STATES).items():
         np.testing.assert_array_equal(values, scores[name])
         np.testing.assert_allclose(scorer(STATES[7:8])[name], values[7:8], rtol=1e-4, atol=1e-5)

@@ -56,5 +56,7 @@ def test_each_stacked_policy_learns_from_its_own_rows_only():
 
 def test_discrete_actions_are_cloned():
     states = np.random.default_rng(0).normal(size=(2000, 3)).astype(np.float32)
-    policies = clone(states, states.argmax(axis=1), [np.arange(2000)], outputs=3, steps=100, seed=0, compute=EXACT)
+    policies = clone(
+        states, states.argmax(axis=1), [np.arange(2000)], outputs=3, steps=100, seed=0, compute=EXACT
+    )
     assert (policies.act(states[None])[0].argmax(axis=1) == states.argmax(axis=1)).mean() > 0.95

@@ -22,7 +22,9 @@ def keys(pairs):
 
 
 def test_the_papers_pool_is_three_segments_from_each_of_250_episodes():
-    episodes, _ = sample_segments(np.full(1000, 1000), episodes=250, count=750, length=60, rng=np.random.default_rng(0))
+    episodes, _ = sample_segments(
+        np.full(1000, 1000), episodes=250, count=750, length=60, rng=np.random.default_rng(0)
+    )
     assert np.unique(episodes, return_counts=True)[1].tolist() == [3] * 250
 
 

@@ -13,8 +13,13 @@ def imported(artifacts):
     """Takes a path the whole way that an import does, less the network."""
 
     def read(path, **options):
-        upload = write_upload(artifacts, [(name, file.read_bytes()) for name, file in dataset_files(path).items()])
-        with unpacked(artifacts, upload) as folder, open_dataset(folder, ImportOptions(**options), no_progress) as source:
+        upload = write_upload(
+            artifacts, [(name, file.read_bytes()) for name, file in dataset_files(path).items()]
+        )
+        with (
+            unpacked(artifacts, upload) as folder,
+            open_dataset(folder, ImportOptions(**options), no_progress) as source,
+        ):
             return Dataset(artifacts, write_dataset(artifacts, source))
 
     return read

@@ -45,7 +45,9 @@ def test_real_files(imported, real_data, name, lengths, environment):
 
 def test_either_flag_ends_an_episode_and_unflagged_rows_are_kept(imported, tmp_path):
     flags = {"terminals": [1.0, 1, 0, 1, 0, 0, 0, 0, 0, 0], "timeouts": [0.0, 0, 0, 0, 0, 1, 0, 0, 0, 0]}
-    given = columns(10, rewards=np.ones((10, 1)), next_observations=np.arange(20).reshape(10, 2) + 100, **flags)
+    given = columns(
+        10, rewards=np.ones((10, 1)), next_observations=np.arange(20).reshape(10, 2) + 100, **flags
+    )
     dataset = imported(write_hdf5(tmp_path / "a.hdf5", **given))
     assert dataset.episodes.lengths.tolist() == [1, 1, 2, 2, 4]
     assert (dataset.info.terminated, dataset.info.mean_return) == (3, 2)
@@ -124,7 +126,9 @@ def spoiled(value):
 def test_bad_files_are_refused_with_the_cause(imported, artifacts, tmp_path, changes, message):
     with pytest.raises(InvalidInput, match=message):
         imported(write_hdf5(tmp_path / "a.hdf5", **columns(10, **changes)))
-    assert len(artifacts.store.children("manifests")) == len(artifacts.store.children("blobs")) == 1, "the upload"
+    assert len(artifacts.store.children("manifests")) == len(artifacts.store.children("blobs")) == 1, (
+        "the upload"
+    )
     assert not list((tmp_path / "scratch").iterdir())
 
 

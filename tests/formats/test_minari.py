@@ -79,7 +79,12 @@ def test_no_row_is_shifted_and_states_are_flattened_as_gymnasium_does(imported, 
 
 def test_the_real_door_dataset_needs_no_environment(imported, real_data):
     info = imported(real_data / "minari/D4RL/door/human-v2").info
-    assert (info.episodes, info.steps, info.longest, info.environment.id) == (25, 6729, 300, "AdroitHandDoor-v1")
+    assert (info.episodes, info.steps, info.longest, info.environment.id) == (
+        25,
+        6729,
+        300,
+        "AdroitHandDoor-v1",
+    )
 
 
 def test_an_id_and_every_path_into_the_dataset_give_the_same(imported, written):

@@ -38,7 +38,9 @@ def token(card):
 
 
 def status_of_empty_call(channel, method, **options):
-    call = channel.stream_stream(f"/{method.containing_service.full_name}/{method.name}")(iter([b""]), **options)
+    call = channel.stream_stream(f"/{method.containing_service.full_name}/{method.name}")(
+        iter([b""]), **options
+    )
     try:
         list(call)
     except grpc.RpcError as error:
@@ -62,10 +64,14 @@ def test_only_the_owner_can_read_the_token_or_the_data(home, card):
 
 def test_scoring_takes_raw_little_endian_tensors(client, channel, token):
     states = np.arange(8, dtype="<f8").reshape(2, 4)
-    request = scoring_pb2.ScoreRequest(model="planted", states=Tensor(dtype="float64", shape=[2, 4], data=states.tobytes()))
+    request = scoring_pb2.ScoreRequest(
+        model="planted", states=Tensor(dtype="float64", shape=[2, 4], data=states.tobytes())
+    )
     reply = ScoringStub(channel).Score(request, **token)
     assert (reply.reward.dtype, reply.reward.shape) == ("float32", [2])
-    np.testing.assert_array_equal(np.frombuffer(reply.reward.data, "<f4"), client.score("planted", states).reward)
+    np.testing.assert_array_equal(
+        np.frombuffer(reply.reward.data, "<f4"), client.score("planted", states).reward
+    )
 
 
 @pytest.mark.parametrize(
@@ -88,7 +94,9 @@ def test_bad_tensors(channel, token, tensor, message):
 def test_an_upload_that_stops_early_is_not_kept(home, channel, token):
     before = set((home / "store/blobs").iterdir())
     with pytest.raises(grpc.RpcError, match="may be cut off"):
-        PreferencesStub(channel).Upload(iter([preferences_pb2.UploadChunk(path="a.csv", data=b"half")]), **token)
+        PreferencesStub(channel).Upload(
+            iter([preferences_pb2.UploadChunk(path="a.csv", data=b"half")]), **token
+        )
     assert set((home / "store/blobs").iterdir()) == before
 
 
@@ -113,6 +121,8 @@ def test_pages_cover_a_list_once(client, channel, token, tmp_path):
             seen, next_token = seen + [getattr(item, field) for item in page.items], page.next_page_token
         return seen
 
-    assert paged(PreferencesStub(channel).ListPreferences, "name") == [each.name for each in client.list_preferences()]
+    assert paged(PreferencesStub(channel).ListPreferences, "name") == [
+        each.name for each in client.list_preferences()
+    ]
     ids = paged(OrchestratorStub(channel).ListRuns, "id")
     assert ids == [run.id for run in client.runs.list()] == sorted(set(ids), reverse=True)

@@ -44,23 +44,37 @@ def test_the_search_chooses_the_lowest_held_out_loss(client, planted):
     model = client.model("planted")
     best = min(model.search, key=lambda trial: trial.loss)
     assert len({(trial.lambda1, trial.lambda2) for trial in model.search}) == 9
-    assert (model.lambda1, model.lambda2, model.held_out_accuracy) == (best.lambda1, best.lambda2, best.accuracy)
+    assert (model.lambda1, model.lambda2, model.held_out_accuracy) == (
+        best.lambda1,
+        best.lambda2,
+        best.accuracy,
+    )
     assert (model.held_out_pairs, model.unseen_episodes) == (300, 10)
     assert model.unseen_accuracy > 0.9
     fixed = client.train("planted", name="fixed", steps=300, lambda1=best.lambda1, lambda2=best.lambda2)
-    np.testing.assert_array_equal(*(client.score_dataset(each.digest, "planted").reward for each in (model, fixed)))
+    np.testing.assert_array_equal(
+        *(client.score_dataset(each.digest, "planted").reward for each in (model, fixed))
+    )
 
 
 def test_held_out_accuracy_is_chance_when_labels_are_noise(client, planted, label):
     rng = np.random.default_rng(0)
-    rows = [f"{a},{s},{b},{t},1,{'ab'[w]}" for a, s, b, t, w in rng.integers([40, 99, 40, 99, 2], size=(1000, 5))]
+    rows = [
+        f"{a},{s},{b},{t},1,{'ab'[w]}" for a, s, b, t, w in rng.integers([40, 99, 40, 99, 2], size=(1000, 5))
+    ]
     label("noise", "planted", *rows)
     assert client.train("noise", name="noise", method="bt").held_out_accuracy == pytest.approx(0.5, abs=0.15)
 
 
 def test_generated_preferences_have_the_papers_size_even_from_few_episodes(client, planted):
     made = client.generate_preferences("planted", name="paper-size")
-    assert (made.pairs, made.labels, made.ties, made.segments, made.longest_segment) == (5000, 15_000, 0, 750, 60)
+    assert (made.pairs, made.labels, made.ties, made.segments, made.longest_segment) == (
+        5000,
+        15_000,
+        0,
+        750,
+        60,
+    )
     assert client.generate_preferences("planted", name="other-seed", seed=1).digest != made.digest
 
 
@@ -129,11 +143,16 @@ def test_every_way_of_scoring_agrees(client, planted):
     single = client.score("planted", states[17].tolist())
     assert whole.model == many.model == client.model("planted").digest
     for name in SCORE_NAMES:
-        np.testing.assert_allclose(getattr(many, name), np.tile(getattr(whole, name), 300), rtol=1e-4, atol=1e-3)
+        np.testing.assert_allclose(
+            getattr(many, name), np.tile(getattr(whole, name), 300), rtol=1e-4, atol=1e-3
+        )
         np.testing.assert_allclose(getattr(single, name), getattr(whole, name)[17:18], rtol=1e-4, atol=1e-3)
     assert len(client.score("planted", states[:0])) == 0
     best = client.top_states("planted", "planted", count=3)[0]
-    assert (best.episode * 100 + best.step, best.importance) == (whole.importance.argmax(), whole.importance.max())
+    assert (best.episode * 100 + best.step, best.importance) == (
+        whole.importance.argmax(),
+        whole.importance.max(),
+    )
 
 
 def test_a_long_datasets_scores_come_back_in_order(client, planted, add):
@@ -157,10 +176,22 @@ def test_bad_input_is_explained_and_names_nothing(client, planted, add, label):
         (NotFound, "Unknown model name", lambda: client.score("nothing", [[1.0]])),
         (NotFound, "no file", lambda: client.import_dataset("nothing.hdf5", name="bad")),
         (InvalidInput, "4000 observations and 3 rewards", lambda: add("bad", rewards=np.zeros(3))),
-        (InvalidInput, "All 2 pairs are ties", lambda: label("bad", "planted", "0,0,1,0,5,tie", "0,0,2,0,5,tie")),
-        (InvalidInput, "Row 2: segment a .* outside episode 0", lambda: label("bad", "planted", "0,96,1,0,5,a")),
+        (
+            InvalidInput,
+            "All 2 pairs are ties",
+            lambda: label("bad", "planted", "0,0,1,0,5,tie", "0,0,2,0,5,tie"),
+        ),
+        (
+            InvalidInput,
+            "Row 2: segment a .* outside episode 0",
+            lambda: label("bad", "planted", "0,96,1,0,5,a"),
+        ),
         (InvalidInput, "--dataset", lambda: label("bad", None, "0,0,1,0,5,a")),
-        (InvalidInput, "longest has 100", lambda: client.generate_preferences("planted", name="bad", length=101)),
+        (
+            InvalidInput,
+            "longest has 100",
+            lambda: client.generate_preferences("planted", name="bad", length=101),
+        ),
         (NotPossible, "no rewards", lambda: client.generate_preferences("unrewarded", name="bad")),
         (NotPossible, "no signal", lambda: client.generate_preferences("flat", name="bad")),
         (NotPossible, "T-REX", lambda: client.train("unrewarded", name="bad", method="trex")),

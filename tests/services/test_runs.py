@@ -97,7 +97,9 @@ def test_a_job_that_always_loses_its_worker_fails_with_the_cause(client, home, p
 
 
 def test_a_failed_run_keeps_its_cause(client, tmp_path):
-    client.import_dataset(write_hdf5(tmp_path / "a.h5", **planted_columns() | {"rewards": [1.0] * 4000}), name="even")
+    client.import_dataset(
+        write_hdf5(tmp_path / "a.h5", **planted_columns() | {"rewards": [1.0] * 4000}), name="even"
+    )
     run = client.runs.submit(GeneratePreferences(dataset="even", name="even"))
     *_, ended = client.runs.watch(run.id)
     assert (ended.state, ended.error.code, ended.result) == ("failed", "FAILED_PRECONDITION", None)

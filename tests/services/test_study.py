@@ -26,7 +26,9 @@ def study(client, hopper):
 
 def test_a_study_has_every_arm_and_honest_statistics(study):
     rankings = ["importance", "reward", "random", "untrained"]
-    assert [(arm.ranking, arm.fraction) for arm in study.arms] == [(r, f) for r in rankings for f in (0.2, 0.4)]
+    assert [(arm.ranking, arm.fraction) for arm in study.arms] == [
+        (r, f) for r in rankings for f in (0.2, 0.4)
+    ]
     for arm in study.arms:
         first, second = arm.returns
         assert first != second
@@ -61,7 +63,9 @@ def test_only_the_controls_change_with_the_seed(client, home, hopper):
 
 
 def test_cloning_the_demos_expert_recovers_its_return(client, hopper):
-    result = client.perturb("hopper", seeds=1, rankings=["random"], fractions=[0.4], bc_steps=1500, episodes=3)
+    result = client.perturb(
+        "hopper", seeds=1, rankings=["random"], fractions=[0.4], bc_steps=1500, episodes=3
+    )
     expert = client.dataset("hopper").mean_return
     assert expert > 3000
     assert min(result.baseline, result.arms[0].mean) > 0.85 * expert
@@ -75,7 +79,9 @@ def test_removing_the_states_that_a_policy_needs_hurts_it(client, tmp_path):
         return np.stack([-lean, lean], axis=-1)
 
     episodes = list(record(Simulator("CartPole-v1", {}, 200, 4), expert, range(20)))
-    states, actions = (np.concatenate([getattr(each, name) for each in episodes]) for name in ("states", "actions"))
+    states, actions = (
+        np.concatenate([getattr(each, name) for each in episodes]) for name in ("states", "actions")
+    )
     path = write_hdf5(tmp_path / "pole.hdf5", observations=states, actions=actions)
     client.import_dataset(path, name="pole", env="CartPole-v1", episode_steps=200)
     pushes = [np.flatnonzero(actions == side)[:300] for side in (1, 0)]

@@ -45,7 +45,9 @@ def play_alone(env_id, act, seed):
 
 def test_batched_returns_equal_those_of_playing_each_episode_alone():
     gains, seeds = np.array([0.5, -3.0]), list(range(13))
-    returns = episode_returns(simulator("Hopper-v5", 11, (3,)), lambda s: gains[:, None, None] * s[..., :3], 2, seeds)
+    returns = episode_returns(
+        simulator("Hopper-v5", 11, (3,)), lambda s: gains[:, None, None] * s[..., :3], 2, seeds
+    )
     for gain, row in zip(gains, returns, strict=True):
 
         def act(state, gain=gain):
@@ -55,12 +57,18 @@ def test_batched_returns_equal_those_of_playing_each_episode_alone():
 
 
 def test_recorded_rows_line_up_with_the_environments():
-    episodes = record(simulator("CartPole-v1", 4, ()), lambda s: np.stack([-s[..., 2], s[..., 2]], -1), range(12))
+    episodes = record(
+        simulator("CartPole-v1", 4, ()), lambda s: np.stack([-s[..., 2], s[..., 2]], -1), range(12)
+    )
     for seed, episode in zip(range(12), episodes, strict=True):
         states, rewards = play_alone("CartPole-v1", lambda state: int(state[2] > 0), seed)
         np.testing.assert_array_equal([*episode.states, episode.final_state], states)
         np.testing.assert_array_equal(episode.actions, states[:-1, 2] > 0)
-        assert (episode.number, episode.terminated, episode.rewards.tolist()) == (seed, True, rewards.tolist())
+        assert (episode.number, episode.terminated, episode.rewards.tolist()) == (
+            seed,
+            True,
+            rewards.tolist(),
+        )
 
 
 def test_d4rls_ant_is_played_with_zeros_for_its_contact_forces():

@@ -36,7 +36,9 @@ def test_a_store_adopts_files_from_its_scratch_folders(store):
 
 
 def preferences(artifacts, pairs):
-    info = PreferencesInfo(dataset="", pairs=pairs, ties=0, labels=1, segments=2, longest_segment=1, synthetic=True)
+    info = PreferencesInfo(
+        dataset="", pairs=pairs, ties=0, labels=1, segments=2, longest_segment=1, synthetic=True
+    )
     with artifacts.draft() as draft:
         draft.add_array("values", np.arange(3))
         return draft.commit(info)
