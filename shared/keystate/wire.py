@@ -1,6 +1,5 @@
 """Specs and arrays as protobuf messages, and back."""
 
-import math
 from typing import TypeVar
 
 import numpy as np
@@ -41,6 +40,9 @@ def from_tensor(tensor: Tensor) -> np.ndarray:
     if tensor.dtype not in _DTYPES:
         raise InvalidInput(f"A tensor's dtype must be float32 or float64, not {tensor.dtype!r:.40}.")
     dtype, shape, data = _DTYPES[tensor.dtype], tuple(tensor.shape), tensor.data
-    if len(shape) > 8 or math.prod(shape) * dtype.itemsize != len(data):
-        raise InvalidInput(f"A {tensor.dtype} tensor of shape {shape[:8]} cannot have {len(data)} bytes.")
-    return np.frombuffer(data, dtype).reshape(shape)
+    try:
+        return np.frombuffer(data, dtype).reshape(shape)
+    except ValueError:
+        raise InvalidInput(
+            f"A {tensor.dtype} tensor of shape {shape[:8]} cannot have {len(data)} bytes."
+        ) from None

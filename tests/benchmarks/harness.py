@@ -63,7 +63,7 @@ def fresh_bench():
 
 
 def datasets_in(paths):
-    """Each path that is a dataset, and the Minari datasets and HDF5 files in each that is a folder of them."""
+    """Each path that is a dataset, and the datasets in each that is a folder of them."""
     for path in paths:
         minari = sorted(found.parent.parent for found in path.glob("**/data/metadata.json"))
         yield from [path] if path.is_file() else [*minari, *sorted(path.glob("*.hdf5"))]

@@ -120,5 +120,8 @@ def test_the_percentile_of_a_much_repeated_state_does_not_depend_on_its_batch(me
 
 
 def test_the_mathematics_loads_no_service_library():
-    code = "import sys, keystate.core.recipes, keystate.core.cloning; print({'grpc', 'pydantic'} & set(sys.modules))"
+    code = (
+        "import sys, keystate.core.recipes, keystate.core.cloning;"
+        "print({'grpc', 'pydantic'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

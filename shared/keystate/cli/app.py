@@ -34,7 +34,7 @@ app = App(
     help="Learn a reward, and which states mattered, from preferences between trajectory segments.",
     version=_version,
     help_format="plaintext",
-    default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
+    default_parameter=Parameter(negative=(), json_dict=False, json_list=False, consume_multiple=True),
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
@@ -71,6 +71,8 @@ def main() -> None:
         _fail(error, 1)
     except KeyboardInterrupt:
         _fail(Cancelled("Interrupted. Finished jobs are kept, so the same command goes on from there."), 130)
+    except UnicodeEncodeError as error:
+        _fail(InvalidInput(f"{error.object!a:.80} is not {error.encoding} text. Use other characters."), 2)
     except BrokenPipeError:
         # The reader has seen enough, as `head` does. Python must not try to flush again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

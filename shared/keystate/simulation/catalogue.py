@@ -24,7 +24,9 @@ _RETIRED = re.compile(rf"(\w+)(?:-(?:{_D4RL_LEVELS}))*(?:-v[0-3])?", re.IGNORECA
 def current_id(name: str) -> str:
     """Hopper-v5 for hopper-medium-v2 or Hopper-v2. Any other id stays as it is."""
     match = _RETIRED.fullmatch(name)
-    return D4RL_TASKS[match[1].lower()][0] if match and match[1].lower() in D4RL_TASKS else name
+    env_id, _ = D4RL_TASKS.get(match[1].lower() if match else "", (name, 0))
+    # D4RL writes door-v0. Door-v0 is another package's environment.
+    return env_id if match and (match[1].islower() or env_id.lower().startswith(match[1].lower())) else name
 
 
 def id_from_file_name(name: str, state_shape: tuple[int, ...]) -> str | None:
