@@ -84,7 +84,7 @@ def test_a_list_of_values_follows_one_flag(keystate, hopper):
         ("dataset import cut.npy --name x", "INVALID_ARGUMENT", "format that keystate does not read"),
         ("dataset import cut.npy --name x --env os:x", "INVALID_ARGUMENT", "env cannot be 'os:x'"),
         ("dataset import cut.npy", "INVALID_ARGUMENT", "--name"),
-        ("prefs generate planted --name x --queries 0", "INVALID_ARGUMENT", "queries cannot be 0"),
+        ("prefs generate planted --name x --queries 0", "INVALID_ARGUMENT", "queries cannot be '0'"),
         ("prefs generate planted --name x --queries many", "INVALID_ARGUMENT", "many"),
         ("train planted --name x --method svm", "INVALID_ARGUMENT", "svm"),
         ("train nothing --name x", "NOT_FOUND", "Unknown preferences name 'nothing'"),

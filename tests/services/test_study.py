@@ -14,7 +14,7 @@ from keystate.storage.artifacts import Artifacts
 from keystate.storage.folder import FolderStore
 from keystate.storage.models import read_scorer
 from keystate_services.evaluation.perturbation import removal_order
-from tests.support import HEADER, write_hdf5
+from tests.support import write_hdf5
 
 SMALL = {"model": "hopper", "fractions": (0.2, 0.4), "bc_steps": 20, "episodes": 2}
 
@@ -82,14 +82,15 @@ def test_removing_the_states_that_a_policy_needs_hurts_it(client, tmp_path):
     states, actions = (
         np.concatenate([getattr(each, name) for each in episodes]) for name in ("states", "actions")
     )
-    path = write_hdf5(tmp_path / "pole.hdf5", observations=states, actions=actions)
+    # They must be the rarer kind, or the same labels would single out a pole that leans left just as well.
+    kept = np.flatnonzero((actions == 0) | (np.random.default_rng(0).random(len(actions)) < 0.3))
+    path = write_hdf5(
+        tmp_path / "pole.hdf5", observations=states[kept], actions=actions[kept], rewards=3.0 * actions[kept]
+    )
     client.import_dataset(path, name="pole", env="CartPole-v1", episode_steps=200)
-    pushes = [np.flatnonzero(actions == side)[:300] for side in (1, 0)]
-    rows = [f"{a // 200},{a % 200},{b // 200},{b % 200},1,a" for a, b in zip(*pushes, strict=True)]
-    (tmp_path / "labels.csv").write_text("\n".join([HEADER, *rows]))
-    client.import_preferences(tmp_path / "labels.csv", name="pole", dataset="pole")
-    client.train("pole", name="pole", steps=200, lambda1=0.01, lambda2=0)
-    result = client.perturb("pole", seeds=1, rankings=["importance", "random"], fractions=[0.6], bc_steps=300)
+    client.generate_preferences("pole", name="pole", length=10)
+    client.train("pole", name="pole", lambda1=0.01, lambda2=0)
+    result = client.perturb("pole", seeds=1, rankings=["importance", "random"], fractions=[0.4], bc_steps=300)
     important, random = result.arms
     assert result.baseline == random.mean == 200
     assert important.mean < 100
