@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App
 
 from keystate.cli.describe import environment
-from keystate.cli.session import FLAGS, JsonFlag, NameOption, connected, emit_list, emit_one
+from keystate.cli.session import FLAGS, JsonFlag, Named, NameOption, connected, emit_list, emit_one
 from keystate.specs.options import ImportOptions
 
 app = App(name="dataset", help="Import and list datasets.")
@@ -40,7 +40,7 @@ def list_(*, as_json: JsonFlag = False) -> None:
 
 
 @app.command
-def show(dataset: str, /, *, as_json: JsonFlag = False) -> None:
+def show(dataset: Named, /, *, as_json: JsonFlag = False) -> None:
     """Describe a dataset."""
     with connected() as client:
         found = client.dataset(dataset)

@@ -6,7 +6,16 @@ from cyclopts import App
 
 from keystate.cli.describe import accuracy
 from keystate.cli.runs import start
-from keystate.cli.session import FLAGS, DetachFlag, JsonFlag, NameOption, connected, emit_list, emit_one
+from keystate.cli.session import (
+    FLAGS,
+    DetachFlag,
+    JsonFlag,
+    Named,
+    NameOption,
+    connected,
+    emit_list,
+    emit_one,
+)
 from keystate.specs.options import FitOptions
 from keystate.specs.requests import Train
 
@@ -14,7 +23,7 @@ app = App(name="model", help="List and describe models.")
 
 
 def train(
-    prefs: str,
+    prefs: Named,
     /,
     *,
     name: NameOption,
@@ -36,7 +45,7 @@ def list_(*, as_json: JsonFlag = False) -> None:
 
 
 @app.command
-def show(model: str, /, *, as_json: JsonFlag = False) -> None:
+def show(model: Named, /, *, as_json: JsonFlag = False) -> None:
     """Describe a model. With --json, that includes each trial of the search."""
     with connected() as client:
         found = client.model(model)

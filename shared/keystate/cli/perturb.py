@@ -5,14 +5,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from keystate.cli.runs import ReportFolder, start
-from keystate.cli.session import FLAGS, DetachFlag, JsonFlag
+from keystate.cli.session import FLAGS, DetachFlag, JsonFlag, Named
 from keystate.errors import InvalidInput
 from keystate.specs.options import PerturbOptions
 from keystate.specs.requests import Perturb
 
 
 def perturb(
-    model: str,
+    model: Named,
     /,
     *,
     dataset: Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import App
 
-from keystate.cli.session import FLAGS, JsonFlag, NameOption, connected, emit_list, emit_one
+from keystate.cli.session import FLAGS, JsonFlag, Named, NameOption, connected, emit_list, emit_one
 from keystate.specs.options import GenerateOptions
 
 app = App(name="prefs", help="Generate, import and list preferences.")
@@ -13,7 +13,7 @@ app = App(name="prefs", help="Generate, import and list preferences.")
 
 @app.command
 def generate(
-    dataset: str,
+    dataset: Named,
     /,
     *,
     name: NameOption,
@@ -54,7 +54,7 @@ def list_(*, as_json: JsonFlag = False) -> None:
 
 
 @app.command
-def show(preferences: str, /, *, as_json: JsonFlag = False) -> None:
+def show(preferences: Named, /, *, as_json: JsonFlag = False) -> None:
     """Describe a set of preferences."""
     with connected() as client:
         found = client.preferences(preferences)

@@ -18,7 +18,7 @@ from keystate.specs.runs import Run
 app = App(name="runs", help="List, follow, cancel and resubmit runs.")
 
 ReportFolder = Annotated[Path | None, Parameter(help="A folder for the study's index.html and returns.json.")]
-RunId = Annotated[str, Parameter(name="ID")]
+RunId = Annotated[str, Parameter(name="ID", help="As --detach or `keystate runs list` printed it.")]
 
 
 def _emit_run(run: Run, *, as_json: bool) -> None:

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from keystate.cli.session import JsonFlag, connected, emit
+from keystate.cli.session import JsonFlag, Named, connected, emit
 from keystate.client.files import check_writable, read_states
 from keystate.errors import InvalidInput, NotFound
 from keystate.wording import counted
 
 
 def score(
-    model: str,
+    model: Named,
     source: Annotated[
         str, Parameter(name="INPUT", help="A dataset's name, or a .npy file with one state in each row.")
     ],

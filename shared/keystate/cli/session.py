@@ -15,8 +15,10 @@ from keystate.client.runs import OnProgress
 from keystate.specs.base import Spec
 from keystate.specs.results import Info
 
-JsonFlag = Annotated[bool, Parameter(name="--json", help="Print one JSON object.", show_default=False)]
-DetachFlag = Annotated[bool, Parameter(help="Print the run's id and leave it running.", show_default=False)]
+_SWITCH = Parameter(negative=(), show_default=False)
+JsonFlag = Annotated[bool, _SWITCH, Parameter(name="--json", help="Print one JSON object.")]
+DetachFlag = Annotated[bool, _SWITCH, Parameter(help="Print the run's id and leave it running.")]
+Named = Annotated[str, Parameter(help="Its name or digest.")]
 NameOption = Annotated[str, Parameter(help="What to call the result. If the name is taken, it moves.")]
 # Makes a flag of each field of a spec.
 FLAGS = Parameter(name="*")
