@@ -1,0 +1,86 @@
+"""What the README, the docs and the examples tell users to do."""
+
+import json
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from keystate.formats.sheet import read_sheet
+from keystate.storage.artifacts import Artifacts
+from keystate.storage.datasets import Dataset
+from keystate.storage.folder import FolderStore
+from tests.support import ROOT, environment, run_keystate, write_hdf5
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def code_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def run(home, folder, *command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    result = subprocess.run(
+        command, env=environment(home) | {"PATH": path}, cwd=folder, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_the_demo(own_home, tmp_path):
+    result = run_keystate(own_home, "demo", "--json", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    demo = json.loads(result.stdout)
+    assert demo["report"] == str(tmp_path / "keystate-demo/index.html")
+    assert "Which states mattered" in Path(demo["report"]).read_text()
+    assert demo["model"]["unseen_accuracy"] > 0.95
+    assert demo["study"]["baseline"] > 0.9 * demo["dataset"]["mean_return"]
+    assert [len(arm["returns"]) for arm in demo["study"]["arms"]] == [3] * 16
+
+
+def test_the_readmes_examples(home, hopper, own_home, tmp_path):
+    recorded = Dataset(Artifacts(FolderStore(home / "store", home)), hopper.dataset)
+    steps = recorded.info.steps
+    write_hdf5(
+        tmp_path / "hopper_expert-v2.hdf5",
+        observations=recorded.read("states"),
+        actions=recorded.read("actions"),
+        rewards=recorded.read("rewards"),
+        timeouts=np.isin(np.arange(steps) + 1, recorded.episodes.starts),
+    )
+    (tmp_path / "labels.csv").write_text(*code_blocks("docs/formats.md", "csv"))
+    assert read_sheet(tmp_path / "labels.csv").preference.tolist() == [1, 0.5]
+
+    run(own_home, tmp_path, "bash", "-ec", *code_blocks("README.md", "sh"))
+    assert (tmp_path / "report/index.html").is_file()
+    printed = run(own_home, tmp_path, sys.executable, "-c", *code_blocks("README.md", "python"))
+    with np.load(tmp_path / "scores.npz") as scores:
+        assert len(scores["importance"]) == steps
+        assert float(printed.splitlines()[-5].split()[2]) == scores["importance"].max()
+
+
+def test_the_example_client_leaves_a_study_running_and_collects_it(client, home, hopper, tmp_path):
+    script = [sys.executable, ROOT / "examples/detached_study.py"]
+    run_id = run(home, tmp_path, *script, "start", "hopper", "--seeds", "1", "--bc-steps", "7").strip()
+    assert client.runs.get(run_id).detached
+    assert run(home, tmp_path, *script, "collect", run_id, "out") == f"{tmp_path / 'out/index.html'}\n"
+    assert json.loads((tmp_path / "out/returns.json").read_text())["bc_steps"] == 7
+
+
+def test_the_reference_is_current():
+    written = runpy.run_path(ROOT / "scripts/write_reference.py")["reference"]()
+    assert (ROOT / "docs/reference.md").read_text() == written + "\n", "run `make generate`"
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "](" in page.read_text()], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r'(?:\]\(|src=")(?!https?:)([^)"#]+)', page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
