@@ -22,7 +22,7 @@ def start(model: str, **options: int) -> None:
 def collect(run_id: str, folder: str) -> None:
     with Client() as client:
         study = client.result(client.runs.wait(run_id))
-        print(client.write_report(study.digest, folder))
+        print(client.write_report(study, folder))
 
 
 if __name__ == "__main__":

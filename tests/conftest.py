@@ -73,4 +73,4 @@ def hopper(client):
     """A small recorded dataset, with preferences and a model, all called `hopper`."""
     client.record_demo(name="hopper", episodes=10)
     client.generate_preferences("hopper", name="hopper", queries=500)
-    return client.train("hopper", name="hopper", steps=100, lambda1=0.001, lambda2=0.001)
+    return client.train("hopper", name="hopper", steps=100, lambda1=0.001, lambda2=0.001, decay=0.6)

@@ -10,6 +10,10 @@ import h5py
 import numpy as np
 import psutil
 
+from keystate.storage.artifacts import Artifacts
+from keystate.storage.datasets import Dataset
+from keystate.storage.folder import FolderStore
+
 ROOT = Path(__file__).parent.parent
 KEYSTATE = str(Path(sys.executable).with_name("keystate"))
 HEADER = "episode_a,start_a,episode_b,start_b,length,preferred"
@@ -44,6 +48,14 @@ def run_keystate(home, *arguments, cwd=None, **settings):
     return subprocess.run(
         command, env=environment(home, **settings), cwd=cwd, capture_output=True, text=True, timeout=600
     )
+
+
+def artifacts_of(home):
+    return Artifacts(FolderStore(home / "store", home))
+
+
+def stored_dataset(home, digest):
+    return Dataset(artifacts_of(home), digest)
 
 
 def write_hdf5(path, **columns):

@@ -1,9 +1,17 @@
-"""The check that every number from a user passes before anything is computed from it."""
+"""The checks that every number from a user passes before anything is computed from it."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from keystate import limits
 from keystate.errors import InvalidInput
+
+
+def as_array(values: ArrayLike, what: str) -> np.ndarray:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InvalidInput(f"{what} differ in length. Give an array with one in each row.") from None
 
 
 def check_numbers(values: np.ndarray, what: str, *, row: str = "row", first_row: int = 0) -> None:
@@ -19,3 +27,9 @@ def check_numbers(values: np.ndarray, what: str, *, row: str = "row", first_row:
         f"{what} hold {values[tuple(position)]:g} at {place}. "
         f"Remove or replace NaN, infinities and values beyond ±{limits.MAGNITUDE:g}."
     )
+
+
+def check_actions(actions: np.ndarray, states: int) -> None:
+    if len(actions) != states:
+        raise InvalidInput(f"There are {states:,} states and {len(actions):,} actions. Give one for each.")
+    check_numbers(actions, "The actions")

@@ -19,7 +19,7 @@ CHANNEL_OPTIONS = (
     ("grpc.max_send_message_length", limits.MESSAGE_BYTES),
 )
 CHUNK_BYTES = 2**20
-_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float32", "float64")}
+_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float32", "float64", "bool")}
 
 
 def to_message(spec: Spec, kind: type[M], /, **changes: str) -> M:
@@ -32,13 +32,14 @@ def from_message(message: Message, kind: type[S]) -> S:
 
 
 def to_tensor(array: np.ndarray) -> Tensor:
-    return Tensor(dtype="float32", shape=array.shape, data=array.astype("<f4", copy=False).tobytes())
+    dtype = "bool" if array.dtype == bool else "float32"
+    return Tensor(dtype=dtype, shape=array.shape, data=array.astype(_DTYPES[dtype], copy=False).tobytes())
 
 
 def from_tensor(tensor: Tensor) -> np.ndarray:
     """A read-only view of the tensor's bytes."""
     if tensor.dtype not in _DTYPES:
-        raise InvalidInput(f"A tensor's dtype must be float32 or float64, not {tensor.dtype!r:.40}.")
+        raise InvalidInput(f"A tensor's dtype must be bool, float32 or float64, not {tensor.dtype!r:.40}.")
     dtype, shape, data = _DTYPES[tensor.dtype], tuple(tensor.shape), tensor.data
     try:
         return np.frombuffer(data, dtype).reshape(shape)

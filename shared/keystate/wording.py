@@ -1,6 +1,9 @@
-"""Numbers as the command line and the report both show them."""
+"""Numbers and findings as the command line and the reports both put them."""
 
 import math
+
+from keystate.specs.options import RANKING_TITLES
+from keystate.specs.results import ModelInfo
 
 
 def estimate(mean: float, stderr: float | None) -> str:
@@ -11,3 +14,26 @@ def estimate(mean: float, stderr: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ranking_title(ranking: str) -> str:
+    """A ranking of the user's own goes by its name."""
+    return RANKING_TITLES.get(ranking, ranking)
+
+
+def learned_nothing(model: ModelInfo) -> str:
+    if model.held_out_accuracy is None:
+        evidence = "there are too few untied pairs to hold any out"
+    else:
+        pairs = counted(model.held_out_pairs, "held-out pair")
+        evidence = f"an accuracy of {model.held_out_accuracy:.3f} on {pairs} is not clearly above chance"
+    return (
+        f"The model has learned nothing that can be confirmed: {evidence}. "
+        "Do not rely on its scores. Check the labels, or add more."
+    )
+
+
+def agreement(model: ModelInfo) -> str:
+    if model.agreement is None:
+        return "One network, so no spread or agreement is measured"
+    return f"{model.members} members; two of them share {model.agreement:.0%} of their top 10% of states"

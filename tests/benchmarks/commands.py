@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from keystate import Client
-from tests.benchmarks.harness import fresh_bench, print_header, print_row
+from tests.benchmarks.harness import bench_at, print_header, print_row
 from tests.support import KEYSTATE
 
 STEPS, PAIRS, WIDTH, EPISODE = 1_000_000, 5000, 17, 1000
@@ -61,14 +61,14 @@ def main():
         lambda: subprocess.run([KEYSTATE, "--help"], capture_output=True, check=True), 21
     )
     print(f"keystate --help: {seconds:.2f} s")
-    with fresh_bench() as bench:
+    with bench_at() as bench:
         usual = measure(bench, 1)
         with Client(home=bench.home) as client:
             for rows in (1, 60, 4096):
                 states = np.ones((rows, WIDTH), np.float32)
                 seconds = median_seconds(lambda states=states: client.score("model", states), 1001)
                 print(f"Client.score, {rows} states: {seconds * 1e3:.2f} ms")
-    with fresh_bench() as bench:
+    with bench_at() as bench:
         large = measure(bench, 10)
     print_header("Command", *(f"{STEPS * scale:,} steps, {PAIRS * scale:,} pairs" for scale in (1, 10)))
     for label in usual:

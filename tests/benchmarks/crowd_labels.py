@@ -10,10 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from keystate import Client
-from keystate.storage.artifacts import Artifacts
-from keystate.storage.datasets import Dataset
-from keystate.storage.folder import FolderStore
-from tests.benchmarks.harness import fresh_bench, print_header, print_row
+from tests.benchmarks.harness import bench_at, print_header, print_row
+from tests.support import stored_dataset
 
 FOLDS = 5
 
@@ -36,7 +34,7 @@ def cross_validate(client, home, dataset, sheet, **options):
     with sheet.open(newline="") as stream:
         labels = np.array(list(csv.DictReader(stream)))
     folds = np.random.default_rng(0).permutation(len(labels)) % FOLDS
-    stored = Dataset(Artifacts(FolderStore(home / "store", home)), dataset.digest)
+    stored = stored_dataset(home, dataset.digest)
     for fold in range(FOLDS):
         with (home / "fold.csv").open("w", newline="") as stream:
             writer = csv.DictWriter(stream, list(labels[0]))
@@ -55,7 +53,7 @@ def main():
     parser.add_argument("--methods", nargs="+", default=["importance", "paper", "bt"])
     options = parser.parse_args()
     print_header("Method", "Mean accuracy", "Folds")
-    with fresh_bench() as bench, Client(home=bench.home) as client:
+    with bench_at() as bench, Client(home=bench.home) as client:
         dataset = client.import_dataset(options.dataset, name="data")
         for method in options.methods:
             folds = list(cross_validate(client, bench.home, dataset, options.sheet, method=method))

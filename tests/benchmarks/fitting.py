@@ -6,7 +6,7 @@ python -m tests.benchmarks.fitting FOLDER_OR_DATASET...
 import argparse
 from pathlib import Path
 
-from tests.benchmarks.harness import datasets_in, fresh_bench, print_header, print_row
+from tests.benchmarks.harness import bench_at, datasets_in, print_header, print_row
 
 
 def main():
@@ -16,7 +16,7 @@ def main():
     options = parser.parse_args()
     print_header("Dataset", "Method", "Accuracy on unseen episodes", "`fit_seconds`", "Whole command")
     for path in datasets_in(options.datasets):
-        with fresh_bench() as bench:
+        with bench_at() as bench:
             bench.run("dataset", "import", path, "--name", "data")
             bench.run("prefs", "generate", "data", "--name", "prefs", cold=False)
             for method in options.methods:

@@ -1,5 +1,6 @@
 """Run keystate's commands as a user does, in a home of their own, and measure them."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -55,11 +56,18 @@ class Bench:
 
 
 @contextmanager
-def fresh_bench():
+def bench_at(home=None):
+    """A home that is given stays, so the benchmark can go on from where it was stopped."""
     with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder).resolve()
-        yield Bench(home)
-        wait_until(lambda: not processes_of(home))
+        yield Bench(Path(home or folder).resolve())
+        wait_until(lambda: not processes_of(Path(folder).resolve()))
+
+
+def parser_for(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("datasets", type=Path, nargs="+")
+    parser.add_argument("--home", type=Path, help="keeps finished work, for a later run to reuse")
+    return parser
 
 
 def datasets_in(paths):

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from keystate.cli.describe import describe
 from keystate.specs.results import StudyInfo
-from tests.benchmarks.harness import datasets_in, fresh_bench
+from tests.benchmarks.harness import bench_at, datasets_in
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", type=Path, nargs="+")
     for path in datasets_in(parser.parse_args().datasets):
-        with fresh_bench() as bench:
+        with bench_at() as bench:
             dataset = bench.run("dataset", "import", path, "--name", "data").output
             bench.run("prefs", "generate", "data", "--name", "prefs", cold=False)
             bench.run("train", "prefs", "--name", "model", cold=False)

@@ -35,15 +35,15 @@ def test_from_a_file_to_scores(keystate, client, tmp_path):
         keystate("prefs", "generate", "cli", "--name", "cli", "--queries", 200, "--seed", 1)["pairs"] == 200
     )
     trained = keystate("train", "cli", "--name", "cli", "--method", "bt", "--steps", 50, "--seed", 2)
-    assert (trained["method"], trained["seed"], trained["held_out_pairs"]) == ("bt", 2, 20)
+    assert (trained["method"], trained["seed"], trained["held_out_pairs"]) == ("bt", 2, 40)
     assert trained["fit_seconds"] > 0
     expected = client.score_dataset("cli", "cli")
     for source in ("cli", "states.npy"):
         assert keystate("score", "cli", source, "--out", "out/scores.npz")["steps"] == 4000
         with np.load(tmp_path / "out/scores.npz") as scores:
-            assert list(scores) == ["importance", "weight", "reward", "percentile"]
+            assert list(scores) == ["importance", "weight", "reward", "percentile", "far", "spread"]
             for name, values in scores.items():
-                np.testing.assert_allclose(values, getattr(expected, name), atol=1e-3)
+                np.testing.assert_allclose(values * 1.0, getattr(expected, name) * 1.0, atol=1e-3)
     for command, key in [("dataset", "datasets"), ("prefs", "preferences"), ("model", "models")]:
         assert keystate(command, "show", "cli") in keystate(command, "list")[key]
 
@@ -66,6 +66,24 @@ def test_a_detached_study_and_its_report(keystate, hopper, tmp_path):
         again["id"],
         run["id"],
     ]
+
+
+def test_own_rankings_come_from_npy_files_and_from_scores(keystate, hopper, tmp_path):
+    steps = keystate("score", "hopper", "hopper", "--out", "importance.npz")["steps"]
+    np.save(tmp_path / "time step.npy", np.arange(steps)[:, None])
+    own = ["--own", "importance.npz", "time step.npy"]
+    study = keystate("perturb", "hopper", *SMALL_STUDY, "--rankings", "importance", *own, "--out", "report")
+    outcomes = {each["ranking"]: each["outcome"] for each in study["comparisons"]}
+    assert outcomes["own-importance"] == "identical" != outcomes["time-step"]
+    assert "time-step" in (tmp_path / "report/index.html").read_text()
+
+
+def test_explain_writes_a_page_its_figures_and_its_data(keystate, planted, tmp_path):
+    explained = keystate("explain", "planted", "--out", "why", "--moments", 2)
+    assert explained["report"] == str(tmp_path / "why/index.html")
+    written = {path.name for path in (tmp_path / "why").iterdir()}
+    assert written == {"index.html", "explanation.json", "weights.svg", "heatmap.svg", "features-good.svg"}
+    assert len(explained["moments"]) == 2
 
 
 def test_a_list_of_values_follows_one_flag(keystate, hopper):
@@ -96,6 +114,11 @@ def test_a_list_of_values_follows_one_flag(keystate, hopper):
         ("score planted planted --out cut.npy/x.npz", "INVALID_ARGUMENT", "Cannot write"),
         ("perturb planted --out cut.npy", "INVALID_ARGUMENT", "a file"),
         ("perturb planted --detach --out report", "INVALID_ARGUMENT", "runs wait"),
+        ("perturb planted --own cut.npy", "INVALID_ARGUMENT", "cut off"),
+        ("perturb planted --own wide.npy", "INVALID_ARGUMENT", "shape (50, 9), and the dataset 4,000 steps"),
+        ("score planted planted --actions wide.npy --out x.npz", "INVALID_ARGUMENT", "its own actions"),
+        ("explain planted --out cut.npy", "INVALID_ARGUMENT", "a file"),
+        ("explain planted --out x --env Hopper-v5", "FAILED_PRECONDITION", "width 11"),
         ("runs show nothing", "NOT_FOUND", "Unknown run"),
         ("runs show \udcff", "INVALID_ARGUMENT", "text"),
         ("nonsense", "INVALID_ARGUMENT", "nonsense"),
@@ -127,7 +150,7 @@ def test_bad_settings_are_named(tmp_path):
 
 def test_a_terminal_shows_a_progress_bar_and_standard_output_stays_json(home, planted):
     screen, terminal = pty.openpty()
-    command = [KEYSTATE, "train", "planted", "--name", "bar", "--method", "bt", "--steps", "1501", "--json"]
+    command = [KEYSTATE, "train", "planted", "--name", "bar", "--method", "bt", "--steps", "501", "--json"]
     settings = environment(home) | {"TERM": "xterm"}
     with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, stderr=terminal) as process:
         os.close(terminal)

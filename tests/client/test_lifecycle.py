@@ -22,6 +22,8 @@ from tests.support import (
     write_hdf5,
 )
 
+LONG_FIT = ["--method", "bt", "--members", "1", "--decay", "0", "--steps", "4000"]
+
 
 @pytest.fixture
 def prepared(own_home, tmp_path):
@@ -65,9 +67,7 @@ def test_joining_while_the_server_leaves_always_works(own_home, monkeypatch):
 
 
 def test_a_detached_run_outlives_its_command_and_then_the_server_leaves(prepared):
-    detached = run_keystate(
-        prepared, "train", "p", "--name", "m", "--method", "bt", "--steps", 4000, "--detach"
-    )
+    detached = run_keystate(prepared, "train", "p", "--name", "m", *LONG_FIT, "--detach")
     assert processes_of(prepared, "server")
     wait_until(lambda: not processes_of(prepared))
     run = json.loads(run_keystate(prepared, "runs", "show", detached.stdout.strip(), "--json").stdout)
@@ -95,7 +95,7 @@ def test_a_killed_server_takes_its_workers_along_and_the_next_resumes_the_run(pr
     with Client(home=prepared) as client:
         client.train("p", name="earlier", method="bt", steps=10)
         before = client.score("earlier", [1, 2, 3, 4])
-        run = client.runs.submit(Train(preferences="p", name="m", steps=100))
+        run = client.runs.submit(Train(preferences="p", name="m", steps=300))
         done = next(each for each in client.runs.watch(run.id) if each.jobs_computed >= 2).jobs_computed
         (server,) = processes_of(prepared, "server")
         server.kill()
@@ -108,7 +108,7 @@ def test_a_killed_server_takes_its_workers_along_and_the_next_resumes_the_run(pr
 
 def test_serve_takes_over_from_a_running_server_under_a_waiting_command(prepared):
     with Client(home=prepared) as client:
-        command = start(prepared, "train", "p", "--name", "m", "--method", "bt", "--steps", "4000", "--json")
+        command = start(prepared, "train", "p", "--name", "m", *LONG_FIT, "--json")
         wait_until(lambda: latest_computing(client))
         with serving(prepared) as address, Client(address) as remote:
             assert not processes_of(prepared, "server")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from keystate.core.cloning import clone
 from keystate.core.devices import Compute
 from keystate.core.policy import Policies
-from keystate.core.ranking import descending, standard_error, top_moments, without_top
+from keystate.core.ranking import descending, distinct, standard_error, top_moments, top_overlap, without_top
 
 EXACT = Compute(torch.device("cpu"))
 
@@ -30,11 +30,35 @@ def test_neighbours_count_once_but_not_across_an_episodes_end():
 
 @given(st.permutations(range(60)), st.integers(1, 8), st.integers(0, 5))
 def test_top_moments_match_a_plain_greedy_search(values, count, gap):
+    def joined(row, higher):
+        between = values[min(row, higher) : max(row, higher) + 1]
+        return row // 20 == higher // 20 and min(between) > values[row] / 2
+
     expected = []
     for row in np.argsort(values)[::-1]:
-        if all(abs(row - other) > gap or row // 20 != other // 20 for other in expected):
+        apart = all(abs(row - other) > gap or row // 20 != other // 20 for other in expected)
+        if apart and not any(joined(row, other) for other in range(60) if values[other] > values[row]):
             expected.append(row)
     assert top_moments(np.array(values), np.full(3, 20), count=count, gap=gap).tolist() == expected[:count]
+
+
+def test_a_long_plateau_is_one_moment_even_below_thousands_of_higher_steps():
+    scores = np.tile(np.concatenate([np.zeros(50), np.linspace(0.9, 1, 900), np.zeros(50)]), 30)
+    scores[-30] = 0.1
+    moments = top_moments(scores, np.full(30, 1000), count=31, gap=10)
+    assert moments.tolist() == [*range(949, 30_000, 1000), 29_970]
+
+
+def test_overlap_of_the_top_tenth():
+    scores = np.arange(100.0)
+    assert [top_overlap(scores, other) for other in (scores**2, np.roll(scores, -4), -scores)] == [1, 0.6, 0]
+    # A constant score agrees with nothing in particular.
+    assert top_overlap(scores, np.zeros(100)) == 0.1
+
+
+def test_equal_subsets_are_kept_once():
+    subsets, places = distinct([np.array(each) for each in ([0, 1], [1], [0, 1], [0], [1])])
+    assert ([each.tolist() for each in subsets], places.tolist()) == ([[0, 1], [1], [0]], [0, 1, 0, 2, 1])
 
 
 def test_standard_error():

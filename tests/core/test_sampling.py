@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keystate.core.pairs import Pairs, bradley_terry_labels, pair_batches, sample_pairs, split_pairs
+from keystate.core.pairs import Pairs, pair_batches, sample_pairs, split_pairs
+from keystate.core.queries import random_queries, varied_queries
 from keystate.core.segments import Segments, default_length, sample_segments, segments_needed
 
 rngs = st.integers(0, 1000).map(np.random.default_rng)
@@ -72,11 +73,6 @@ def test_sampled_pairs_are_distinct(segments, count, rng):
     assert all(len(pair) == 2 and min(pair) >= 0 and max(pair) < segments for pair in unordered)
 
 
-def test_labels_follow_equation_3():
-    drawn = bradley_terry_labels(np.full(100_000, 3.0), np.full(100_000, 2.0), np.random.default_rng(0))
-    assert drawn.mean() == pytest.approx(np.e**3 / (np.e**3 + np.e**2), abs=0.005)
-
-
 def test_merging_turns_a_swapped_pair_round():
     pairs = pairs_of([(3, 1, 1.0), (1, 3, 0.0), (1, 3, 0.5), (1, 3, 1.0), (0, 2, 1.0), (2, 0, 1.0)])
     assert (pairs.first.tolist(), pairs.second.tolist()) == ([0, 1], [2, 3])
@@ -100,17 +96,40 @@ def test_no_pair_is_on_both_sides_of_the_split(rows, rng):
     assert pairs.tied.all() or not training.tied.all()
 
 
-@given(labels, rngs)
-def test_a_filled_batch_holds_every_pair_among_its_segments(rows, rng):
-    pairs = pairs_of(rows)
-    for batch in islice(pair_batches(pairs, 3, rng, fill=True), 5):
-        segments = set(batch.segments())
-        assert keys(batch) == {pair for pair in keys(pairs) if set(pair) <= segments}
-        assert len(batch) == len(keys(batch))
-
-
-def test_plain_batches_go_through_all_pairs_before_repeating_one():
-    pairs = pairs_of([(0, other, 1.0) for other in range(1, 13)])
-    batches = list(islice(pair_batches(pairs, 4, np.random.default_rng(0), fill=False), 3))
-    assert set().union(*map(keys, batches)) == keys(pairs)
+def test_batches_go_through_all_pairs_before_repeating_one():
+    batches = list(islice(pair_batches(12, 4, np.random.default_rng(0)), 3))
+    assert sorted(np.concatenate(batches)) == list(range(12))
     assert [len(batch) for batch in batches] == [4, 4, 4]
+
+
+def episodes_of(lengths):
+    return Segments(np.cumsum(lengths) - lengths, np.array(lengths))
+
+
+@given(st.lists(st.integers(6, 30), min_size=1, max_size=8), st.integers(1, 300), rngs)
+def test_varied_queries_are_distinct_inside_their_episodes_and_as_many_as_random_ones(lengths, count, rng):
+    episodes = episodes_of(lengths)
+    pool = episodes.sample(4 * count, 5, rng)
+    rows = varied_queries(pool, episodes, count, rng)
+    assert len({frozenset(pair) for pair in rows.tolist() if pair[0] != pair[1]}) == len(rows)
+    assert len(rows) == len(random_queries(pool, count, rng))
+    episode_of = np.repeat(np.arange(len(lengths)), lengths)
+    assert rows.min() >= 0
+    np.testing.assert_array_equal(episode_of[rows], episode_of[rows + 4])
+
+
+def test_half_of_the_varied_queries_overlap_and_neither_side_is_the_earlier():
+    rng, episodes = np.random.default_rng(0), episodes_of([1000] * 250)
+    shifts = np.diff(varied_queries(episodes.sample(20_000, 60, rng), episodes, 5000, rng))
+    assert (np.abs(shifts) <= 60).mean() == pytest.approx(0.5, abs=0.01)
+    assert (shifts > 0).mean() == pytest.approx(0.5, abs=0.03)
+
+
+@given(ranges)
+def test_gaps_are_the_uncovered_steps_split_where_episodes_end(spans):
+    segments = Segments(*np.array(spans).T)
+    gaps = segments.gaps(episodes_of([25, 25]))
+    assert gaps.rows().tolist() == [row for row in range(50) if not segments.covers(row)]
+    ends = gaps.starts + gaps.lengths
+    assert ((gaps.starts >= 25) | (ends <= 25)).all()
+    assert set(ends) & set(gaps.starts) <= {25}

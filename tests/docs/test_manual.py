@@ -12,10 +12,7 @@ import numpy as np
 import pytest
 
 from keystate.formats.sheet import read_sheet
-from keystate.storage.artifacts import Artifacts
-from keystate.storage.datasets import Dataset
-from keystate.storage.folder import FolderStore
-from tests.support import ROOT, environment, run_keystate, write_hdf5
+from tests.support import ROOT, environment, run_keystate, stored_dataset, write_hdf5
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -45,7 +42,7 @@ def test_the_demo(own_home, tmp_path):
 
 
 def test_the_readmes_examples(home, hopper, own_home, tmp_path):
-    recorded = Dataset(Artifacts(FolderStore(home / "store", home)), hopper.dataset)
+    recorded = stored_dataset(home, hopper.dataset)
     steps = recorded.info.steps
     write_hdf5(
         tmp_path / "hopper_expert-v2.hdf5",
@@ -59,6 +56,7 @@ def test_the_readmes_examples(home, hopper, own_home, tmp_path):
 
     run(own_home, tmp_path, "bash", "-ec", *code_blocks("README.md", "sh"))
     assert (tmp_path / "report/index.html").is_file()
+    assert (tmp_path / "explanation/index.html").is_file()
     printed = run(own_home, tmp_path, sys.executable, "-c", *code_blocks("README.md", "python"))
     with np.load(tmp_path / "scores.npz") as scores:
         assert len(scores["importance"]) == steps

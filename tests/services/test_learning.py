@@ -1,36 +1,19 @@
 """From data to scores, through a real server and its workers."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 
 from keystate import Client
 from keystate.errors import InvalidInput, NotFound, NotPossible
+from keystate.specs.options import Teacher
 from keystate.specs.requests import Train
 from keystate.specs.results import SCORE_NAMES
 from tests.benchmarks.crowd_labels import cross_validate
-from tests.support import HEADER, planted_columns, write_hdf5
+from tests.support import planted_columns, write_hdf5
 
-QUICK = {"steps": 30, "lambda1": 0.001, "lambda2": 0.001}
-
-
-@pytest.fixture
-def add(client, tmp_path):
-    """Imports the planted columns with some changes."""
-
-    def add(name, episodes=40, length=100, **changes):
-        path = write_hdf5(tmp_path / "data.hdf5", **planted_columns(episodes, length) | changes)
-        return client.import_dataset(path, name=name)
-
-    return add
-
-
-@pytest.fixture
-def label(client, tmp_path):
-    def label(name, dataset, *rows):
-        (tmp_path / "labels.csv").write_text("\n".join([HEADER, *rows]))
-        return client.import_preferences(tmp_path / "labels.csv", name=name, dataset=dataset)
-
-    return label
+QUICK = {"steps": 30, "lambda1": 0.001, "lambda2": 0.001, "decay": 0}
 
 
 def test_the_default_finds_planted_states_in_new_data(client, planted):
@@ -40,34 +23,22 @@ def test_the_default_finds_planted_states_in_new_data(client, planted):
     assert fresh["rewards"][top].mean() > 0.8
 
 
-def test_the_search_chooses_the_lowest_held_out_loss(client, planted):
+def test_the_model_is_the_one_that_its_chosen_trial_gives(client, planted):
     model = client.model("planted")
-    best = min(model.search, key=lambda trial: trial.loss)
-    assert len({(trial.lambda1, trial.lambda2) for trial in model.search}) == 9
-    assert (model.lambda1, model.lambda2, model.held_out_accuracy) == (
-        best.lambda1,
-        best.lambda2,
-        best.accuracy,
-    )
-    assert (model.held_out_pairs, model.unseen_episodes) == (300, 10)
+    chosen = model.model_dump(include={"lambda1", "lambda2", "decay"})
+    (trial,) = (each for each in model.search if each.model_dump(include=set(chosen)) == chosen)
+    assert len(set(model.search)) == 6
+    assert trial.loss == min(each.loss for each in model.search if each.decay == trial.decay)
+    assert (model.held_out_accuracy, model.held_out_pairs, model.unseen_episodes) == (trial.accuracy, 600, 10)
     assert model.unseen_accuracy > 0.9
-    fixed = client.train("planted", name="fixed", steps=300, lambda1=best.lambda1, lambda2=best.lambda2)
+    fixed = client.train("planted", name="fixed", steps=300, **chosen)
     np.testing.assert_array_equal(
         *(client.score_dataset(each.digest, "planted").reward for each in (model, fixed))
     )
 
 
-def test_held_out_accuracy_is_chance_when_labels_are_noise(client, planted, label):
-    rng = np.random.default_rng(0)
-    rows = [
-        f"{a},{s},{b},{t},1,{'ab'[w]}" for a, s, b, t, w in rng.integers([40, 99, 40, 99, 2], size=(1000, 5))
-    ]
-    label("noise", "planted", *rows)
-    assert client.train("noise", name="noise", method="bt").held_out_accuracy == pytest.approx(0.5, abs=0.15)
-
-
-def test_generated_preferences_have_the_papers_size_even_from_few_episodes(client, planted):
-    made = client.generate_preferences("planted", name="paper-size")
+def test_the_papers_sampling_has_the_papers_size_even_from_few_episodes(client, planted):
+    made = client.generate_preferences("planted", name="paper-size", sampling="paper")
     assert (made.pairs, made.labels, made.ties, made.segments, made.longest_segment) == (
         5000,
         15_000,
@@ -75,7 +46,22 @@ def test_generated_preferences_have_the_papers_size_even_from_few_episodes(clien
         750,
         60,
     )
-    assert client.generate_preferences("planted", name="other-seed", seed=1).digest != made.digest
+    varied = client.generate_preferences("planted", name="varied")
+    assert (varied.pairs, varied.labels, varied.longest_segment) == (5000, 15_000, 60)
+    assert varied.segments > 1500
+    assert client.generate_preferences("planted", name="other-seed", seed=1).digest != varied.digest
+
+
+def test_each_teacher_is_on_offer(client, add):
+    add("dense", rewards=planted_columns()["observations"][:, 0])
+    made = {
+        t: client.generate_preferences("dense", name="taught", teacher=t, queries=1000)
+        for t in get_args(Teacher)
+    }
+    assert {teacher: (each.teacher, each.pairs, each.ties) for teacher, each in made.items()} == {
+        teacher: (teacher, 900 if teacher == "skip" else 1000, 100 if teacher == "equal" else 0)
+        for teacher in made
+    }
 
 
 def test_one_short_episode_is_enough(client, add):
@@ -88,7 +74,7 @@ def test_one_short_episode_is_enough(client, add):
 def test_a_single_label_trains_and_says_that_nothing_was_held_out(client, planted, label):
     label("one", "planted", "0,0,1,0,10,b")
     model = client.train("one", name="one", steps=30)
-    assert (model.held_out_pairs, model.held_out_accuracy, model.lambda1) == (0, None, 0.0001)
+    assert (model.held_out_pairs, model.held_out_accuracy, model.learned_nothing) == (0, None, True)
     reward = client.score_dataset("one", "planted").reward
     assert reward[100:110].sum() > reward[:10].sum()
 
@@ -124,7 +110,7 @@ def test_the_same_seed_gives_the_same_model_in_another_home(client, planted, own
 
 def test_a_model_under_a_new_name_is_not_trained_again(client, planted):
     run = client.runs.complete(Train(preferences="planted", name="renamed", steps=300))
-    assert (run.jobs_computed, run.jobs_reused) == (0, 11)
+    assert (run.jobs_computed, run.jobs_reused) == (0, 4)
     assert client.model("renamed").digest == client.model("planted").digest
 
 
@@ -144,9 +130,11 @@ def test_every_way_of_scoring_agrees(client, planted):
     assert whole.model == many.model == client.model("planted").digest
     for name in SCORE_NAMES:
         np.testing.assert_allclose(
-            getattr(many, name), np.tile(getattr(whole, name), 300), rtol=1e-4, atol=1e-3
+            getattr(many, name) * 1.0, np.tile(getattr(whole, name), 300), rtol=1e-4, atol=1e-3
         )
-        np.testing.assert_allclose(getattr(single, name), getattr(whole, name)[17:18], rtol=1e-4, atol=1e-3)
+        np.testing.assert_allclose(
+            getattr(single, name) * 1.0, getattr(whole, name)[17:18], rtol=1e-4, atol=1e-3
+        )
     assert len(client.score("planted", states[:0])) == 0
     best = client.top_states("planted", "planted", count=3)[0]
     assert (best.episode * 100 + best.step, best.importance) == (

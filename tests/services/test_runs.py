@@ -13,7 +13,7 @@ ENDLESS = 10_000_000
 
 
 def training(name, steps, seed=0):
-    return Train(preferences="planted", name=name, method="bt", steps=steps, seed=seed)
+    return Train(preferences="planted", name=name, method="bt", members=1, decay=0, steps=steps, seed=seed)
 
 
 def until_computing(client, run):
@@ -66,13 +66,13 @@ def test_runs_share_jobs_and_cancelling_one_spares_the_other(client, planted):
 
 def test_a_resubmitted_run_goes_on_with_its_own_data_after_the_name_has_moved(client, planted):
     used = client.generate_preferences("planted", name="moving", seed=1)
-    run = client.runs.submit(Train(preferences="moving", name="resumed", steps=100))
+    run = client.runs.submit(Train(preferences="moving", name="resumed", steps=300))
     next(each for each in client.runs.watch(run.id) if each.jobs_computed >= 2)
     stopped = client.runs.cancel(run.id)
     client.generate_preferences("planted", name="moving", seed=2)
     resumed = client.runs.wait(client.runs.resubmit(run.id).id)
     assert stopped.state == "cancelled"
-    assert (resumed.jobs_reused, resumed.jobs_computed) == (stopped.jobs_computed, 11 - stopped.jobs_computed)
+    assert (resumed.jobs_reused, resumed.jobs_computed) == (stopped.jobs_computed, 4 - stopped.jobs_computed)
     assert client.model("resumed").preferences == used.digest
 
 

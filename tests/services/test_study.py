@@ -1,6 +1,7 @@
 import base64
 import json
 import re
+from html import unescape
 
 import numpy as np
 import pytest
@@ -10,11 +11,9 @@ from keystate.errors import InvalidInput, NotPossible
 from keystate.simulation.rollouts import record
 from keystate.simulation.simulator import Simulator
 from keystate.specs.requests import Perturb
-from keystate.storage.artifacts import Artifacts
-from keystate.storage.folder import FolderStore
 from keystate.storage.models import read_scorer
 from keystate_services.evaluation.perturbation import removal_order
-from tests.support import write_hdf5
+from tests.support import artifacts_of, write_hdf5
 
 SMALL = {"model": "hopper", "fractions": (0.2, 0.4), "bc_steps": 20, "episodes": 2}
 
@@ -44,8 +43,31 @@ def test_a_repeat_computes_nothing_and_more_seeds_only_the_new_ones(client, stud
     assert [arm.returns[:2] for arm in client.result(longer).arms] == [arm.returns for arm in study.arms]
 
 
+def test_an_own_ranking_costs_only_its_own_policies(client, study):
+    reversed_importance = client.upload_ranking("least", -client.score_dataset("hopper", "hopper").importance)
+    run = client.runs.complete(Perturb(**SMALL, seeds=2, own_rankings=[reversed_importance]))
+    assert (run.jobs_computed, run.jobs_reused) == (5, 5)
+    *same, first, second = client.result(run).arms
+    assert tuple(same) == study.arms
+    assert [(arm.ranking, arm.fraction) for arm in (first, second)] == [("least", 0.2), ("least", 0.4)]
+    assert first.returns != study.arms[0].returns
+
+
+def test_bad_own_rankings_are_explained(client, hopper):
+    steps = client.dataset("hopper").steps
+    for message, own in [
+        (rf"shape \(3,\), and the dataset {steps:,} steps", {"short": [1, 2, 3]}),
+        ("nan at row 0", {"empty": np.full(steps, np.nan)}),
+        ("not real numbers", {"words": ["a"] * steps}),
+        ("called Random already", {"Random": np.zeros(steps)}),
+        ("name cannot be", {"<b>": np.zeros(steps)}),
+    ]:
+        with pytest.raises(InvalidInput, match=message):
+            client.perturb("hopper", own=own)
+
+
 def test_only_the_controls_change_with_the_seed(client, home, hopper):
-    scorer = read_scorer(Artifacts(FolderStore(home / "store", home)), hopper.digest)
+    scorer = read_scorer(artifacts_of(home), hopper.digest)
     states = np.random.default_rng(0).normal(size=(50, 11)).astype(np.float32)
     scores = {"importance": np.arange(50.0), "reward": np.append(-100, np.arange(49.0))}
 
@@ -58,7 +80,7 @@ def test_only_the_controls_change_with_the_seed(client, home, hopper):
         first, again, other = orders(control)
         assert first == again != other
         assert sorted(first) == list(range(50))
-    untrained = Scorer.calibrated(scorer.untrained(1), states)
+    untrained = Scorer.calibrated(scorer.untrained(np.random.default_rng(1)), states)
     assert not np.allclose(untrained(states)["weight"], scorer(states)["weight"], atol=0.01)
 
 
@@ -89,15 +111,22 @@ def test_removing_the_states_that_a_policy_needs_hurts_it(client, tmp_path):
     )
     client.import_dataset(path, name="pole", env="CartPole-v1", episode_steps=200)
     client.generate_preferences("pole", name="pole", length=10)
-    client.train("pole", name="pole", lambda1=0.01, lambda2=0)
-    result = client.perturb("pole", seeds=1, rankings=["importance", "random"], fractions=[0.4], bc_steps=300)
-    important, random = result.arms
+    client.train("pole", name="pole", lambda1=0.01, lambda2=0, decay=0.03, steps=800)
+    own = {"pushes-right": actions[kept], "noise": np.random.default_rng(0).random(len(kept))}
+    options = {"seeds": 3, "rankings": ["importance", "random"], "fractions": [0.4], "bc_steps": 300}
+    result = client.perturb("pole", own=own, **options)
+    important, random, *_ = result.arms
     assert result.baseline == random.mean == 200
     assert important.mean < 100
+    assert {each.ranking: each.outcome for each in result.comparisons if each.control == "random"} == {
+        "importance": "more",
+        "pushes-right": "more",
+        "noise": "identical",
+    }
 
 
 def test_the_report_is_one_page_with_the_raw_returns_beside_it(client, study, tmp_path):
-    page = client.write_report(study.digest, tmp_path / "new" / "folder", title="<script>x</script>")
+    page = client.write_report(study, tmp_path / "new" / "folder", title="<script>x</script>")
     html = page.read_text()
     assert sorted(path.name for path in page.parent.iterdir()) == ["index.html", "returns.json"]
     assert "<script" not in html
@@ -105,6 +134,8 @@ def test_the_report_is_one_page_with_the_raw_returns_beside_it(client, study, tm
     links = re.findall(r'(?:src|href)="([^"]*)"', html)
     assert len(links) == 2
     assert all(b"<svg" in base64.b64decode(link.removeprefix("data:image/svg+xml;base64,")) for link in links)
+    assert all(sentence in unescape(html) for sentence in study.verdict)
+    assert "only on an expert's data" in study.verdict[-1]
     top = client.top_states("hopper", "hopper", count=1)[0]
     assert f"<td>{top.episode}</td><td>{top.step}</td>" in html
     raw = json.loads(page.with_name("returns.json").read_text())

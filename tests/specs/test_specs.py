@@ -79,12 +79,14 @@ def test_a_key_depends_on_what_is_computed_and_on_nothing_else():
 
 def test_the_search_covers_what_was_not_given():
     def candidates(**options):
-        return requests.Train(preferences="p", name="m", **options).penalty_candidates()
+        task = requests.Train(preferences="p", name="m", **options)
+        return [(each.lambda1, each.lambda2, each.decay) for each in task.candidates()]
 
-    published = {(first, second) for first in (0.1, 0.01, 0.001) for second in (0.1, 0.01, 0.001)}
+    published = {(first, second, 0) for first in (0.1, 0.01, 0.001) for second in (0.1, 0.01, 0.001)}
     assert set(candidates(method="paper", recipe="published")) == published
-    assert candidates(lambda1=0) == [(0, 0.0001), (0, 0.001), (0, 0.01)]
-    assert candidates(method="bt") == [(0, 0)]
+    assert candidates(lambda1=0, decay=1) == [(0, 0, 1), (0, 0.003, 1)]
+    assert candidates(method="bt") == [(0, 0, 0.6), (0, 0, 0.15), (0, 0, 0.03)]
+    assert candidates(method="bt", recipe="published") == [(0, 0, 0)]
 
 
 @pytest.mark.parametrize(
@@ -94,6 +96,7 @@ def test_the_search_covers_what_was_not_given():
         ({"lambda1": float("nan")}, "lambda1 cannot be nan"),
         ({"method": "svm"}, "'importance', 'paper', 'bt' or 'trex'"),
         ({"method": "bt", "lambda1": 0.1}, "has no penalties"),
+        ({"method": "paper", "members": 2}, "leave out members"),
         ({"epochs": 3}, "no option called epochs"),
     ],
 )

@@ -7,51 +7,53 @@ import numpy as np
 from keystate.core.cloning import clone
 from keystate.core.devices import best_compute
 from keystate.core.policy import Policies
-from keystate.core.ranking import descending, without_top
+from keystate.core.ranking import descending, distinct, without_top
 from keystate.core.scorer import Scorer
 from keystate.errors import NotPossible
 from keystate.simulation.rollouts import episode_returns, episode_seeds
 from keystate.specs.jobs import ClonePolicies, RollOut
-from keystate.specs.options import RANKINGS, Ranking
-from keystate.specs.results import PoliciesInfo, ReturnsInfo, ScoresInfo
+from keystate.specs.options import Ranking
+from keystate.specs.results import ModelInfo, PoliciesInfo, ReturnsInfo, ScoresInfo
 from keystate.storage.datasets import Dataset
 from keystate.storage.models import read_scorer
-from keystate_services.evaluation.testbed import cloning_targets, simulator_for
+from keystate_services.evaluation.own_rankings import read_ranking
+from keystate_services.evaluation.testbed import cloning_targets
+from keystate_services.runtime.environments import simulator_for
 from keystate_services.runtime.workspace import Workspace
 
 _POLICIES = "policies.safetensors"
-_TEST_EPISODES_STREAM = 1000
+_TIES_STREAM, _UNTRAINED_STREAM, _TEST_EPISODES_STREAM = 1, 2, 1000
 
 
 def removal_order(
-    ranking: Ranking, scores: dict[str, np.ndarray], scorer: Scorer, states: np.ndarray, seed: int
+    ranking: Ranking, scores: dict[str, np.ndarray], scorer: Scorer, inputs: np.ndarray, seed: int
 ) -> np.ndarray:
-    # A stream of its own for each ranking, so that leaving one out changes no other.
-    rng = np.random.default_rng([seed, RANKINGS.index(ranking)])
     match ranking:
         case "importance":
             values = scores["importance"]
         case "reward":
             values = np.abs(scores["reward"])
         case "random":
-            values = np.zeros(len(states))
+            values = np.zeros(len(inputs))
         case "untrained":
-            untrained = Scorer.calibrated(scorer.untrained(int(rng.integers(2**32))), states)
-            values = untrained(states)["importance"]
-    return descending(values, rng)
+            untrained = scorer.untrained(np.random.default_rng([seed, _UNTRAINED_STREAM]))
+            values = np.abs(Scorer.calibrated(untrained, inputs).member_weights(inputs).mean(axis=0))
+    return descending(values, np.random.default_rng([seed, _TIES_STREAM]))
 
 
 def clone_policies(spec: ClonePolicies, work: Workspace) -> str:
     scored = work.artifacts.info(work.inputs["scores"], ScoresInfo)
     scores = work.artifacts.arrays(scored.digest, ScoresInfo)
+    if own := work.inputs.get("own"):
+        scores["importance"] = read_ranking(work.artifacts, own, scored.steps)
     dataset, scorer = Dataset(work.artifacts, scored.dataset), read_scorer(work.artifacts, scored.model)
     simulator = simulator_for(dataset, spec.env, work.environment_modules)
-    states, (actions, outputs) = dataset.read("states"), cloning_targets(dataset, simulator)
+    inputs = dataset.inputs(actions=work.artifacts.info(scored.model, ModelInfo).actions)
+    states, (actions, outputs) = inputs[:, : simulator.state_width], cloning_targets(dataset, simulator)
 
-    orders = {ranking: removal_order(ranking, scores, scorer, states, spec.seed) for ranking in spec.rankings}
-    subsets = [np.arange(len(states))] + [
-        without_top(orders[ranking], share) for ranking, share in spec.arms()
-    ]
+    orders = {ranking: removal_order(ranking, scores, scorer, inputs, spec.seed) for ranking in spec.rankings}
+    kept = (without_top(orders[ranking], share) for ranking, share in spec.arms())
+    subsets, policy_of_arm = distinct([np.arange(len(states)), *kept])
     compute = best_compute()
     policies = clone(
         states,
@@ -65,6 +67,7 @@ def clone_policies(spec: ClonePolicies, work: Workspace) -> str:
     )
     with work.artifacts.draft() as draft:
         draft.file(_POLICIES).write_bytes(policies.dump())
+        draft.add_array("policy_of_arm", policy_of_arm)
         return draft.commit(PoliciesInfo(dataset=scored.dataset), compute.describe())
 
 
@@ -78,6 +81,7 @@ def roll_out(spec: RollOut, work: Workspace) -> str:
     returns = episode_returns(simulator, policies.act, policies.count, starts, work.progress)
     if not np.isfinite(returns).all():
         raise NotPossible(f"{simulator.id} gave a reward that is NaN or infinite. Check the environment.")
+    policy_of_arm = artifacts.array(artifacts.manifest(digest, PoliciesInfo).blobs["policy_of_arm"])
     with artifacts.draft() as draft:
-        draft.add_array("returns", returns)
+        draft.add_array("returns", returns[policy_of_arm])
         return draft.commit(ReturnsInfo(environment=simulator.id), {"gymnasium": version("gymnasium")})

@@ -2,15 +2,15 @@
 
 from keystate.errors import NotPossible
 from keystate.specs.requests import Perturb
-from keystate.specs.results import DatasetInfo, ModelInfo, StudyInfo
+from keystate.specs.results import StudyInfo
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.datasets import Dataset
-from keystate.storage.names import Names
 from keystate.v1 import evaluation_pb2 as pb
-from keystate.v1.common_pb2 import Lookup
+from keystate.v1.common_pb2 import Lookup, Report, ReportRequest
 from keystate.v1.evaluation_pb2_grpc import EvaluationServicer
 from keystate.wire import from_message, to_message
-from keystate_services.runtime.checks import check_model_fits
+from keystate_services.evaluation.own_rankings import read_ranking
+from keystate_services.runtime.checks import model_and_dataset
 from keystate_services.runtime.rpc import Context
 
 
@@ -21,12 +21,12 @@ class Evaluation(EvaluationServicer):
         self._artifacts, self._environment_modules = artifacts, environment_modules
 
     def ValidatePerturb(self, request: pb.Perturb, context: Context) -> pb.Perturb:
-        from keystate_services.evaluation.testbed import simulator_for
+        from keystate_services.runtime.environments import simulator_for
 
         task = from_message(request, Perturb)
-        model = Names(self._artifacts, ModelInfo).get(task.model)
-        dataset = Names(self._artifacts, DatasetInfo).get(task.dataset or model.dataset)
-        check_model_fits(model, dataset)
+        model, dataset = model_and_dataset(self._artifacts, task.model, task.dataset)
+        for own in task.own_rankings:
+            read_ranking(self._artifacts, own.upload, dataset.steps, own.name)
         if not dataset.has_actions:
             raise NotPossible(
                 "The dataset has no actions to clone a policy from. Give one that has as --dataset."
@@ -37,8 +37,7 @@ class Evaluation(EvaluationServicer):
     def GetStudy(self, request: Lookup, context: Context) -> pb.StudyInfo:
         return to_message(self._artifacts.info(request.reference, StudyInfo), pb.StudyInfo)
 
-    def GetReport(self, request: pb.ReportRequest, context: Context) -> pb.Report:
-        from keystate_services.evaluation.page import render
+    def GetReport(self, request: ReportRequest, context: Context) -> Report:
+        from keystate_services.evaluation.page import report_files
 
-        html, returns_json = render(self._artifacts, request.study, request.title)
-        return pb.Report(html=html, returns_json=returns_json)
+        return Report(files=report_files(self._artifacts, request.digest, request.title))

@@ -1,43 +1,20 @@
-"""The last job of a study: its figures over all seeds, and the parts of its report."""
+"""The last job of a study: its figures over all seeds, its verdict, and the parts of its report."""
+
+from itertools import product
 
 import numpy as np
 
 from keystate.core.ranking import standard_error
 from keystate.specs.jobs import SummariseStudy, canonical_json
-from keystate.specs.results import Arm, ReturnsInfo, ScoresInfo, StudyInfo
-from keystate.storage.artifacts import Artifacts
+from keystate.specs.results import Arm, ModelInfo, ReturnsInfo, ScoresInfo, StudyInfo
 from keystate.storage.datasets import Dataset
-from keystate.storage.scores import top_states
 from keystate_services.evaluation import figures
+from keystate_services.evaluation.verdict import comparisons, verdict
+from keystate_services.reporting.bodies import body_for
+from keystate_services.reporting.moments import ScoredData
 from keystate_services.runtime.workspace import Workspace
 
-TOP_STATES, UNUSUAL_FEATURES, EPISODES_SHOWN = 15, 3, 3
-SAMPLE_ROWS = 50_000
-
-
-def described_top_states(artifacts: Artifacts, scores: str, dataset: Dataset) -> list[dict[str, object]]:
-    """Each top state, with its features that lie the most standard deviations from the dataset's mean."""
-    moments = top_states(artifacts, scores, TOP_STATES)
-    rows = np.array([dataset.episodes.starts[moment.episode] + moment.step for moment in moments])
-    steps = dataset.info.steps
-    sampled = np.random.default_rng(0).choice(steps, min(steps, SAMPLE_ROWS), replace=False)
-    usual = dataset.read("states", np.union1d(sampled, rows), np.float64)
-    states = dataset.read("states", rows, np.float64)
-    deviations = (states - usual.mean(axis=0)) / np.where(
-        np.ptp(usual, axis=0) > 0, usual.std(axis=0), np.inf
-    )
-    names = dataset.info.features or [f"state[{index}]" for index in range(states.shape[1])]
-    return [
-        {
-            **moment.model_dump(),
-            "steps_left": int(dataset.episodes.lengths[moment.episode]) - moment.step - 1,
-            "unusual": [
-                {"name": names[index], "value": state[index], "deviations": deviation[index]}
-                for index in np.argsort(-np.abs(deviation))[:UNUSUAL_FEATURES]
-            ],
-        }
-        for moment, state, deviation in zip(moments, states, deviations, strict=True)
-    ]
+TOP_STATES, EPISODES_SHOWN = 10, 3
 
 
 def episodes_to_show(importance: np.ndarray, dataset: Dataset) -> dict[int, np.ndarray]:
@@ -50,44 +27,58 @@ def episodes_to_show(importance: np.ndarray, dataset: Dataset) -> dict[int, np.n
     }
 
 
+def _returns(spec: SummariseStudy, work: Workspace) -> np.ndarray:
+    """By arm, seed and test episode. The first arm has nothing removed."""
+
+    def stacked(prefix: str) -> np.ndarray:
+        seeds = work.numbered(prefix)
+        return np.stack([work.artifacts.arrays(seed, ReturnsInfo)["returns"] for seed in seeds], axis=1)
+
+    own = (stacked(f"own-{number}")[1:] for number in range(len(spec.own_names)))
+    return np.concatenate([stacked("returns"), *own])
+
+
 def summarise_study(spec: SummariseStudy, work: Workspace) -> str:
-    artifacts, seeds = work.artifacts, work.numbered("returns")
+    artifacts, returns = work.artifacts, _returns(spec, work)
     scored = artifacts.info(work.inputs["scores"], ScoresInfo)
-    dataset = Dataset(artifacts, scored.dataset)
-    # Policies, seeds, test episodes.
-    returns = np.stack([artifacts.arrays(seed, ReturnsInfo)["returns"] for seed in seeds], axis=1)
     baseline, *removed = returns.mean(axis=2)
+    arms = [
+        Arm(
+            ranking=name,
+            fraction=share,
+            mean=means.mean(),
+            stderr=standard_error(means),
+            returns=means.tolist(),
+        )
+        for (name, share), means in zip(
+            product(spec.rankings + spec.own_names, spec.fractions), removed, strict=True
+        )
+    ]
+    compared = comparisons(arms)
     study = StudyInfo(
         model=scored.model,
         dataset=scored.dataset,
         scores=scored.digest,
-        environment=artifacts.info(seeds[0], ReturnsInfo).environment,
-        seeds=len(seeds),
+        environment=artifacts.info(work.inputs["returns/0"], ReturnsInfo).environment,
+        seeds=spec.seeds,
         episodes=spec.episodes,
         bc_steps=spec.bc_steps,
         baseline=baseline.mean(),
         baseline_stderr=standard_error(baseline),
         baseline_returns=baseline.tolist(),
-        arms=tuple(
-            Arm(
-                ranking=ranking,
-                fraction=share,
-                mean=means.mean(),
-                stderr=standard_error(means),
-                returns=means.tolist(),
-            )
-            for (ranking, share), means in zip(spec.arms(), removed, strict=True)
-        ),
+        arms=tuple(arms),
+        comparisons=tuple(compared),
+        verdict=tuple(verdict(compared, artifacts.info(scored.model, ModelInfo))),
     )
-    importance = artifacts.arrays(scored.digest, ScoresInfo)["importance"]
+    data = ScoredData(artifacts, scored.digest)
+    names = data.input_names(body_for(data.dataset, spec.env, work.environment_modules))
+    importance = data.scores["importance"]
     timeline = figures.importance_over_time(
-        episodes_to_show(importance, dataset), float(np.quantile(importance, 0.9))
+        episodes_to_show(importance, data.dataset), float(np.quantile(importance, 0.9))
     )
     with artifacts.draft() as draft:
         draft.add_array("returns", returns)
         draft.file("curves.svg").write_bytes(figures.perturbation_curves(study))
         draft.file("timeline.svg").write_bytes(timeline)
-        draft.file("top_states.json").write_bytes(
-            canonical_json(described_top_states(artifacts, scored.digest, dataset))
-        )
+        draft.file("top_states.json").write_bytes(canonical_json(data.distinct_moments(TOP_STATES, names)))
         return draft.commit(study)

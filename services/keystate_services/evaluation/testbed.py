@@ -1,16 +1,11 @@
-"""The environment in which a dataset's policies are tested."""
+"""A dataset's actions, as its environment takes them."""
 
 import numpy as np
 from gymnasium import spaces
 
 from keystate.errors import NotPossible
-from keystate.simulation.simulator import Simulator, register_environments
+from keystate.simulation.simulator import Simulator
 from keystate.storage.datasets import Dataset
-
-
-def simulator_for(dataset: Dataset, env_id: str | None, environment_modules: str) -> Simulator:
-    register_environments(environment_modules)
-    return Simulator.for_dataset(dataset.info, next(dataset.shards("states"))[:10_000], env_id)
 
 
 def cloning_targets(dataset: Dataset, simulator: Simulator) -> tuple[np.ndarray, int]:

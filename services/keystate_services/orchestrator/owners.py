@@ -2,7 +2,14 @@
 
 from keystate.client.connection import Connection
 from keystate.specs.requests import RunRequest, Task
-from keystate.specs.results import DatasetInfo, ModelInfo, PreferencesInfo, ScoresInfo, StudyInfo
+from keystate.specs.results import (
+    DatasetInfo,
+    ExplanationInfo,
+    ModelInfo,
+    PreferencesInfo,
+    ScoresInfo,
+    StudyInfo,
+)
 from keystate.v1 import orchestrator_pb2
 from keystate.v1.common_pb2 import Naming
 from keystate.v1.evaluation_pb2_grpc import EvaluationStub
@@ -17,6 +24,7 @@ _OWNERS: dict[type, tuple[type, str | None]] = {
     PreferencesInfo: (PreferencesStub, "NamePreferences"),
     ModelInfo: (TrainingStub, "NameModel"),
     ScoresInfo: (ScoringStub, None),
+    ExplanationInfo: (ScoringStub, None),
     StudyInfo: (EvaluationStub, None),
 }
 VALIDATE_SECONDS, NAME_SECONDS = 100, 30

@@ -7,6 +7,8 @@ from keystate.specs import jobs, requests
 from keystate_services.orchestrator.graph import Node
 
 BRIEF = 0.1
+# Stacking saves time only while the networks are small, and separate jobs spread over the workers.
+TRIALS_IN_A_JOB = {"fast": 3, "published": 1}
 
 
 def _numbered(prefix: str, nodes: Iterable[Node]) -> dict[str, Node]:
@@ -43,15 +45,17 @@ def _import_preferences(task: requests.ImportPreferences) -> Node:
 @plan.register
 def _train(task: requests.Train) -> Node:
     data = {"preferences": task.preferences}
-    candidates = [{"lambda1": first, "lambda2": second} for first, second in task.penalty_candidates()]
+    candidates, members = task.candidates(), task.ensemble_size()
+    size = TRIALS_IN_A_JOB[task.recipe]
+    groups = [candidates[start : start + size] for start in range(0, len(candidates), size)]
     trials = _numbered(
-        "trial", (Node(jobs.TryPenalties.taken_from(task, **each), data) for each in candidates)
+        "trial",
+        (Node(jobs.TryPenalties.taken_from(task, candidates=each), data, len(each)) for each in groups),
     )
-    if len(candidates) == 1:
-        # With nothing to choose, the fit need not wait for the trial that measures its accuracy.
-        fit = Node(jobs.FitModel.taken_from(task, **candidates[0]), data)
-    else:
-        fit = Node(jobs.FitModel.taken_from(task), {**data, **trials})
+    # With nothing to choose, the fit need not wait for the trial that measures its accuracy.
+    only = candidates[0] if len(candidates) == 1 else None
+    spec = jobs.FitModel.taken_from(task, members=members, penalties=only)
+    fit = Node(spec, data if only else {**data, **trials}, cost=2 * members)
     return Node(jobs.AssessModel.taken_from(task), {**data, **trials, "fit": fit}, BRIEF)
 
 
@@ -65,10 +69,22 @@ def _perturb(task: requests.Perturb) -> Node:
     assert task.dataset
     scores = plan(requests.ScoreDataset(model=task.model, dataset=task.dataset))
 
-    # A seed's jobs do not know how many others there are, so a longer study reuses a shorter one's.
-    def returns(seed: int) -> Node:
-        policies = Node(jobs.ClonePolicies.taken_from(task, seed=seed), {"scores": scores})
-        return Node(jobs.RollOut.taken_from(task, seed=seed), {"policies": policies}, cost=0.5)
+    # A seed's jobs know of no other seed or own ranking, so a larger study reuses a smaller one's.
+    def returns(seed: int, own: str | None = None) -> Node:
+        rankings = ("importance",) if own else task.rankings
+        spec = jobs.ClonePolicies.taken_from(task, seed=seed, rankings=rankings)
+        policies = Node(spec, {"scores": scores, **({"own": own} if own else {})}, len(rankings))
+        return Node(jobs.RollOut.taken_from(task, seed=seed), {"policies": policies}, len(rankings) / 2)
 
     inputs = {"scores": scores, **_numbered("returns", map(returns, range(task.seeds)))}
-    return Node(jobs.SummariseStudy.taken_from(task), inputs, BRIEF)
+    for number, own in enumerate(task.own_rankings):
+        inputs |= _numbered(f"own-{number}", (returns(seed, own.upload) for seed in range(task.seeds)))
+    names = [own.name for own in task.own_rankings]
+    return Node(jobs.SummariseStudy.taken_from(task, own_names=names), inputs, BRIEF)
+
+
+@plan.register
+def _explain(task: requests.Explain) -> Node:
+    assert task.dataset
+    scores = plan(requests.ScoreDataset(model=task.model, dataset=task.dataset))
+    return Node(jobs.ExplainScores.taken_from(task), {"scores": scores}, BRIEF)

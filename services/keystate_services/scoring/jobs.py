@@ -4,29 +4,30 @@ import numpy as np
 
 from keystate.core.devices import best_compute
 from keystate.specs.jobs import ScoreSteps
-from keystate.specs.results import SCORE_NAMES, ScoresInfo
+from keystate.specs.results import ModelInfo, ScoresInfo
 from keystate.storage.datasets import Dataset
 from keystate.storage.models import read_scorer
 from keystate_services.runtime.workspace import Workspace
 
+BLOCK_VALUES = 2**22
+
 
 def score_steps(spec: ScoreSteps, work: Workspace) -> str:
     dataset = Dataset(work.artifacts, work.inputs["dataset"])
-    scorer = read_scorer(work.artifacts, work.inputs["model"])
+    model = work.artifacts.info(work.inputs["model"], ModelInfo)
     compute = best_compute(allow_bfloat16=False)
-    scorer.model.to(compute.device)
-    steps, start = dataset.info.steps, 0
+    scorer = read_scorer(work.artifacts, model.digest).to(compute.device)
+    steps, block = dataset.info.steps, max(1, BLOCK_VALUES // scorer.model.architecture.input_width)
     with work.artifacts.draft() as draft:
-        columns = {
-            name: np.lib.format.open_memmap(draft.file(name), "w+", np.float32, (steps,))
-            for name in SCORE_NAMES
-        }
-        for states in dataset.shards("states"):
+        columns: dict[str, np.memmap] = {}
+        for start in range(0, steps, block):
             work.progress(start / steps)
-            for name, values in scorer(states).items():
-                columns[name][start : start + len(states)] = values
-            start += len(states)
+            rows = np.arange(start, min(steps, start + block))
+            for name, values in scorer(dataset.inputs(rows, actions=model.actions)).items():
+                if not start:
+                    columns[name] = np.lib.format.open_memmap(draft.file(name), "w+", values.dtype, (steps,))
+                columns[name][start : start + block] = values
         for column in columns.values():
             column.flush()
-        info = ScoresInfo(model=work.inputs["model"], dataset=dataset.info.digest, steps=steps)
+        info = ScoresInfo(model=model.digest, dataset=dataset.info.digest, steps=steps)
         return draft.commit(info, compute.describe())

@@ -5,29 +5,41 @@ from functools import lru_cache
 
 import numpy as np
 
+from keystate.core.inputs import model_inputs
 from keystate.errors import InvalidInput
-from keystate.specs.requests import ScoreDataset
-from keystate.specs.results import DatasetInfo, ModelInfo, ScoresInfo
+from keystate.specs.requests import Explain, ScoreDataset
+from keystate.specs.results import ExplanationInfo, ModelInfo, ScoresInfo
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.names import Names
 from keystate.storage.scores import top_states
 from keystate.v1 import scoring_pb2 as pb
-from keystate.v1.common_pb2 import Lookup
+from keystate.v1.common_pb2 import Lookup, Report, ReportRequest
 from keystate.v1.scoring_pb2_grpc import ScoringServicer
-from keystate.values import check_numbers
+from keystate.values import check_actions, check_numbers
 from keystate.wire import from_message, from_tensor, to_message, to_tensor
-from keystate_services.runtime.checks import check_model_fits, check_state_shape
+from keystate_services.runtime.checks import check_action_shape, check_state_shape, model_and_dataset
 from keystate_services.runtime.rpc import Context
 
 MODELS_IN_MEMORY = 16
 ROWS_IN_A_PIECE = 65_536
-# Four floats go back for each, and the reply must fit in a message too.
-MOST_STATES = 1_000_000
+# 21 bytes go back for each, and the reply must fit in a message too.
+MOST_STATES = 750_000
 MOST_TOP_STATES = 10_000
 
 
 def _reply(model: str, scores: Mapping[str, np.ndarray]) -> pb.Scores:
     return pb.Scores(model=model, **{name: to_tensor(values) for name, values in scores.items()})
+
+
+def _actions(request: pb.ScoreRequest, model: ModelInfo, count: int) -> np.ndarray | None:
+    actions = np.atleast_1d(from_tensor(request.actions)) if request.HasField("actions") else None
+    if not model.actions and actions is not None:
+        raise InvalidInput("The model looks at states alone. Leave out the actions, or train with --actions.")
+    if model.actions:
+        check_action_shape(model, None if actions is None else actions.shape[1:])
+    if actions is not None:
+        check_actions(actions, count)
+    return actions
 
 
 class Scoring(ScoringServicer):
@@ -52,12 +64,12 @@ class Scoring(ScoringServicer):
         if len(states) > MOST_STATES:
             raise InvalidInput(f"One call scores at most {MOST_STATES:,} states. Send them in parts.")
         check_numbers(states, "The states")
-        return _reply(model.digest, self._scorer(model.digest)(states))
+        inputs = model_inputs(states, _actions(request, model, len(states)))
+        return _reply(model.digest, self._scorer(model.digest)(inputs))
 
     def ValidateScoreDataset(self, request: pb.ScoreDataset, context: Context) -> pb.ScoreDataset:
         task = from_message(request, ScoreDataset)
-        model, dataset = self._models.get(task.model), Names(self._artifacts, DatasetInfo).get(task.dataset)
-        check_model_fits(model, dataset)
+        model, dataset = model_and_dataset(self._artifacts, task.model, task.dataset)
         return pb.ScoreDataset(model=model.digest, dataset=dataset.digest)
 
     def GetScores(self, request: Lookup, context: Context) -> pb.ScoresInfo:
@@ -76,3 +88,16 @@ class Scoring(ScoringServicer):
             raise InvalidInput(f"Ask for 1 to {MOST_TOP_STATES:,} top states.")
         moments = top_states(self._artifacts, request.scores, request.count)
         return pb.TopStatesReply(moments=[to_message(moment, pb.Moment) for moment in moments])
+
+    def ValidateExplain(self, request: pb.Explain, context: Context) -> pb.Explain:
+        task = from_message(request, Explain)
+        model, dataset = model_and_dataset(self._artifacts, task.model, task.dataset)
+        return to_message(task, pb.Explain, model=model.digest, dataset=dataset.digest)
+
+    def GetExplanation(self, request: Lookup, context: Context) -> pb.ExplanationInfo:
+        return to_message(self._artifacts.info(request.reference, ExplanationInfo), pb.ExplanationInfo)
+
+    def GetExplanationReport(self, request: ReportRequest, context: Context) -> Report:
+        from keystate_services.scoring.page import report_files
+
+        return Report(files=report_files(self._artifacts, request.digest, request.title))

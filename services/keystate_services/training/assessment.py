@@ -1,51 +1,74 @@
-"""How good a fitted model is, on what it was not fitted to."""
+"""The job that says how far a fitted model can be believed, judging by what it was not fitted to."""
 
-import math
+from itertools import combinations
 
 import numpy as np
-import torch
+from scipy.special import bdtrc
 
-from keystate.core.losses import cross_entropy
 from keystate.core.pairs import Pairs, sample_pairs
-from keystate.core.reward_model import RewardModel
-from keystate.core.scorer import predict
-from keystate.core.segments import Segments, sample_segments
-from keystate.specs.results import Trial
-from keystate.storage.preferences import Preferences
+from keystate.core.ranking import top_overlap
+from keystate.core.scorer import Scorer
+from keystate.core.segments import Segments
+from keystate.specs.jobs import AssessModel
+from keystate.specs.results import FitInfo, ModelInfo, TrialInfo
+from keystate.storage.datasets import Dataset
+from keystate.storage.models import read_scorer
+from keystate.storage.preferences import read_preferences
+from keystate_services.runtime.workspace import Workspace
+from keystate_services.training.search import searched
 
-TEST_EPISODES, TEST_SEGMENTS, TEST_PAIRS = 250, 750, 20_000
-
-
-def held_out_loss(returns: np.ndarray, pairs: Pairs) -> float:
-    logits = torch.from_numpy(returns[pairs.first] - returns[pairs.second])
-    losses = cross_entropy(logits, torch.from_numpy(pairs.preference))
-    return float(np.average(losses.numpy(), weights=pairs.labels))
-
-
-def best_trial(trials: list[Trial]) -> Trial:
-    """By loss, which is less noisy than accuracy. If none was measured, the first: the weakest penalties."""
-    return min(trials, key=lambda trial: math.inf if trial.loss is None else trial.loss)
+TEST_SEGMENTS, TEST_PAIRS = 750, 20_000
+# Strict, because the search picked the trial by these same pairs.
+CHANCE_LEVEL = 0.001
 
 
-def unseen_accuracy(model: RewardModel, preferences: Preferences) -> tuple[int, float | None]:
-    """The number of episodes with no labelled segment, and how often the model orders two segments of
-    theirs as the dataset's own rewards do."""
-    dataset = preferences.dataset
-    seen, _ = dataset.locate(preferences.segments.starts)
-    length = int(np.median(preferences.segments.lengths))
-    usable = np.setdiff1d(np.flatnonzero(dataset.episodes.lengths >= length), seen)
-    # Segments of a single episode would say little about others.
-    if len(usable) < 2 or dataset.info.mean_return is None:
-        return len(usable), None
-    unseen = dataset.episodes[usable]
-    # The same test for every seed and method, so that models can be compared.
-    rng = np.random.default_rng(0)
-    episodes, starts = sample_segments(
-        unseen.lengths, episodes=TEST_EPISODES, count=TEST_SEGMENTS, length=length, rng=rng
-    )
-    segments = Segments(unseen.starts[episodes] + starts, np.full_like(starts, length))
-    first, second = sample_pairs(len(segments), TEST_PAIRS, rng)
+def beats_chance(accuracy: float | None, pairs: int) -> bool:
+    """Whether guessing would order so many pairs rightly no more than one time in a thousand."""
+    return accuracy is not None and bool(bdtrc(round(accuracy * pairs) - 1, pairs, 0.5) <= CHANCE_LEVEL)
+
+
+def agreement(member_weights: np.ndarray) -> float | None:
+    overlaps = [top_overlap(*pair) for pair in combinations(np.abs(member_weights), 2)]
+    return float(np.mean(overlaps)) if overlaps else None
+
+
+def true_accuracy(scorer: Scorer, dataset: Dataset, segments: Segments, *, actions: bool) -> float | None:
+    """How often the model orders two of the segments as the dataset's own rewards do."""
+    first, second = sample_pairs(len(segments), TEST_PAIRS, np.random.default_rng(0))
     truth = Pairs.merged(first, second, np.ones(len(first))).relabelled(dataset.returns(segments))
     rows, compacted = segments.compacted()
-    rewards, _ = predict(model, dataset.read("states", rows))
-    return len(usable), truth.accuracy(compacted.totals(rewards))
+    return truth.accuracy(compacted.totals(scorer(dataset.inputs(rows, actions=actions))["reward"]))
+
+
+def assess_model(spec: AssessModel, work: Workspace) -> str:
+    preferences = read_preferences(work.artifacts, work.inputs["preferences"])
+    scorer = read_scorer(work.artifacts, work.inputs["fit"], FitInfo)
+    dataset, (trials, best) = preferences.dataset, searched(work)
+    untied = work.artifacts.info(work.inputs["trial/0"], TrialInfo).untied_pairs
+    # The same test for every seed and method, so that models can be compared.
+    rng, unseen = np.random.default_rng(0), preferences.unseen_episodes()
+    # Segments of a single episode would say little about others.
+    tested = (unseen if len(unseen) > 1 else dataset.episodes).sample(TEST_SEGMENTS, preferences.length, rng)
+    has_truth = len(unseen) > 1 and dataset.info.mean_return is not None
+    info = ModelInfo.taken_from(
+        spec,
+        **best.model_dump(include={"lambda1", "lambda2", "decay", "held_out_pairs"}),
+        preferences=work.inputs["preferences"],
+        dataset=dataset.info.digest,
+        state_shape=dataset.info.state_shape,
+        features=dataset.info.features,
+        action_shape=dataset.info.action_shape if spec.actions else (),
+        members=scorer.model.members,
+        held_out_accuracy=best.accuracy,
+        learned_nothing=not beats_chance(best.accuracy, untied),
+        agreement=agreement(
+            scorer.member_weights(dataset.inputs(tested.compacted()[0], actions=spec.actions))
+        ),
+        unseen_episodes=len(unseen),
+        unseen_accuracy=true_accuracy(scorer, dataset, tested, actions=spec.actions) if has_truth else None,
+        search=trials,
+    )
+    fitted = work.artifacts.manifest(work.inputs["fit"], FitInfo)
+    with work.artifacts.draft() as draft:
+        draft.add_stored(fitted.blobs)
+        return draft.commit(info, fitted.made_with)

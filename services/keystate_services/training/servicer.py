@@ -31,6 +31,8 @@ class Training(TrainingServicer):
             raise NotPossible(
                 "T-REX ranks episodes by their rewards, and the dataset has none. Use --method bt."
             )
+        if task.actions and not dataset.has_actions:
+            raise NotPossible("The dataset has no actions. Leave out --actions.")
         return to_message(task, pb.Train, preferences=preferences.digest)
 
     def GetModel(self, request: Lookup, context: Context) -> pb.ModelInfo:

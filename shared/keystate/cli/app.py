@@ -17,6 +17,7 @@ COMMANDS = {
     "train": ("models:train", "Learn a reward and state importance from preferences."),
     "model": ("models:app", "List and describe models."),
     "score": ("score:score", "Score a dataset, or a .npy file of states."),
+    "explain": ("explain:explain", "Show a model's weights, its top moments, and what sets them apart."),
     "perturb": ("perturb:perturb", "Test a model's importance by removing states and cloning policies."),
     "runs": ("runs:app", "List, follow, cancel and resubmit runs."),
     "serve": ("serve:serve", "Run every service on this machine, at a fixed address."),

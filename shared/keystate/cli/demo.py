@@ -39,7 +39,7 @@ def demo(
     show(model)
     with connected() as client:
         study = client.perturb(model.digest, seeds=SEEDS, bc_steps=BC_STEPS)
-        report = client.write_report(study.digest, out, title="a hopping robot")
+        report = client.write_report(study, out, title="a hopping robot")
     show(study)
     stages = {"dataset": dataset, "preferences": preferences, "model": model, "study": study}
     fields = {

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import singledispatch
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from keystate.specs.options import RANKING_TITLES, WEIGHTED_METHODS
-from keystate.specs.results import DatasetInfo, Info, ModelInfo, PreferencesInfo, StudyInfo
+from keystate.specs.options import WEIGHTED_METHODS
+from keystate.specs.results import DatasetInfo, ExplanationInfo, Info, ModelInfo, PreferencesInfo, StudyInfo
 from keystate.specs.runs import Run
-from keystate.wording import counted, estimate
+from keystate.wording import agreement, counted, estimate, learned_nothing, ranking_title
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
@@ -21,11 +22,13 @@ def accuracy(value: float | None) -> str:
     return "not measured" if value is None else f"{value:.3f}"
 
 
+def printable(text: str) -> str:
+    """Text from a user's file must not steer the terminal."""
+    return text if text.isprintable() else repr(text)
+
+
 def environment(dataset: DatasetInfo) -> str:
-    if dataset.environment is None:
-        return "unknown"
-    # The id comes from the user's file, and must not steer the terminal.
-    return dataset.environment.id if dataset.environment.id.isprintable() else repr(dataset.environment.id)
+    return printable(dataset.environment.id) if dataset.environment else "unknown"
 
 
 @singledispatch
@@ -62,15 +65,19 @@ def _model(info: ModelInfo) -> str:
     lines = [
         f"Model {info.name or info.digest}: method {info.method}, {info.recipe} recipe, seed {info.seed}"
     ]
-    if info.method in WEIGHTED_METHODS:
-        searched = f", the best of {len(info.search)}" if len(info.search) > 1 else ""
-        lines.append(f"lambda1 {info.lambda1:g}, lambda2 {info.lambda2:g}{searched}")
-    if info.held_out_accuracy is None:
-        lines.append("Held-out accuracy not measured: there are too few untied pairs to hold any out")
+    lambdas = (
+        f"lambda1 {info.lambda1:g}, lambda2 {info.lambda2:g}, " if info.method in WEIGHTED_METHODS else ""
+    )
+    searched = f", chosen from {len(info.search)}" if len(info.search) > 1 else ""
+    lines += [
+        f"Takes {'states and actions' if info.actions else 'states'}; {lambdas}decay {info.decay:g}{searched}"
+    ]
+    if info.learned_nothing:
+        lines.append(learned_nothing(info))
     else:
-        lines.append(
-            f"Held-out accuracy {info.held_out_accuracy:.3f} on {counted(info.held_out_pairs, 'pair')}"
-        )
+        pairs = counted(info.held_out_pairs, "pair")
+        lines.append(f"Held-out accuracy {accuracy(info.held_out_accuracy)} on {pairs}")
+    lines.append(agreement(info))
     if info.unseen_accuracy is not None:
         lines.append(
             f"Accuracy {info.unseen_accuracy:.3f} against the dataset's rewards "
@@ -83,13 +90,35 @@ def _model(info: ModelInfo) -> str:
 def _study(info: StudyInfo) -> str:
     rows: dict[str, list[str]] = {}
     for arm in info.arms:
-        rows.setdefault(RANKING_TITLES[arm.ranking], []).append(estimate(arm.mean, arm.stderr))
+        rows.setdefault(ranking_title(arm.ranking), []).append(estimate(arm.mean, arm.stderr))
     header = ["Removed by", *dict.fromkeys(f"{100 * arm.fraction:g}%" for arm in info.arms)]
     return (
         f"Mean return in {info.environment} over {counted(info.seeds, 'seed')}; "
         f"{estimate(info.baseline, info.baseline_stderr)} with nothing removed\n"
         + table([header, *([title, *cells] for title, cells in rows.items())])
+        + "".join(f"\n{sentence}" for sentence in info.verdict)
     )
+
+
+@describe.register
+def _explanation(info: ExplanationInfo) -> str:
+    rows = [
+        (
+            each.episode,
+            each.step,
+            estimate(each.importance, each.spread),
+            f"{each.reward:.3g}",
+            "far" * each.far,
+        )
+        for each in info.moments
+    ]
+    lines = [table([("Episode", "Step", "Importance", "Reward", ""), *rows])]
+    for side, features in groupby(info.features, lambda feature: feature.side):
+        names = ", ".join(printable(feature.name) for feature in islice(features, 3))
+        lines.append(f"The {side} top states differ most in {names}")
+    if info.learned_nothing:
+        lines.append("The model has learned nothing that can be confirmed, so all this may be chance.")
+    return "\n".join(lines)
 
 
 def describe_run(run: Run) -> str:
@@ -112,6 +141,6 @@ def outcome(run: Run, result: Info, report: Path | None = None) -> tuple[dict[st
     if report:
         fields["report"] = str(report)
         lines.append(f"Report: {report}")
-    elif isinstance(result, StudyInfo):
+    elif isinstance(result, StudyInfo | ExplanationInfo):
         lines.append(f"For the report: keystate runs wait {run.id} --out DIR")
     return fields, "\n".join(lines)

@@ -32,7 +32,7 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     task = Train.checked(preferences=prefs, name=name, **dict(options or {}))
-    start(lambda runs: runs.submit(task, detach=detach), as_json=as_json)
+    start(lambda client: client.runs.submit(task, detach=detach), as_json=as_json)
 
 
 @app.command(name="list")
@@ -40,8 +40,17 @@ def list_(*, as_json: JsonFlag = False) -> None:
     """List the models that have names."""
     with connected() as client:
         found = list(client.list_models())
-    rows = [(each.name, each.method, each.recipe, accuracy(each.held_out_accuracy)) for each in found]
-    emit_list("models", found, ("Name", "Method", "Recipe", "Held-out accuracy"), rows, as_json=as_json)
+    rows = [
+        (
+            each.name,
+            each.method,
+            each.recipe,
+            accuracy(each.held_out_accuracy),
+            "learned nothing" * each.learned_nothing,
+        )
+        for each in found
+    ]
+    emit_list("models", found, ("Name", "Method", "Recipe", "Held-out accuracy", ""), rows, as_json=as_json)
 
 
 @app.command

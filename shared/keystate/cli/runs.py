@@ -11,13 +11,12 @@ from keystate.cli.describe import describe_run, outcome
 from keystate.cli.session import DetachFlag, JsonFlag, connected, emit, emit_list
 from keystate.client.client import Client
 from keystate.client.files import check_writable
-from keystate.client.runs import Runs
 from keystate.errors import InvalidInput
 from keystate.specs.runs import Run
 
 app = App(name="runs", help="List, follow, cancel and resubmit runs.")
 
-ReportFolder = Annotated[Path | None, Parameter(help="A folder for the study's index.html and returns.json.")]
+ReportFolder = Annotated[Path | None, Parameter(help="A folder for the report: index.html and its data.")]
 RunId = Annotated[str, Parameter(name="ID", help="As --detach or `keystate runs list` printed it.")]
 
 
@@ -26,16 +25,16 @@ def _emit_run(run: Run, *, as_json: bool) -> None:
 
 
 def _report(client: Client, run: Run, out: Path | None) -> Path | None:
-    study = run.request.perturb
-    return client.write_report(run.result, out, title=study.model) if out and study and run.result else None
+    task = run.request.perturb or run.request.explain
+    return client.write_report(client.result(run), out, title=task.model) if out and task else None
 
 
-def start(submit: Callable[[Runs], Run], out: Path | None = None, *, as_json: bool) -> None:
+def start(submit: Callable[[Client], Run], out: Path | None = None, *, as_json: bool) -> None:
     """Submit a run, then print its id if it is detached, and otherwise its result."""
     if out:
         check_writable(out, folder=True)
     with connected() as client:
-        run = submit(client.runs)
+        run = submit(client)
         if run.detached:
             fields, text = run.model_dump(mode="json"), run.id
         else:
@@ -80,8 +79,8 @@ def wait(run_id: RunId, /, *, out: ReportFolder = None, as_json: JsonFlag = Fals
     with connected() as client:
         if out:
             check_writable(out, folder=True)
-            if not client.runs.get(run_id).request.perturb:
-                raise InvalidInput(f"Run {run_id} is not a study, so it has no report. Leave out --out.")
+            if client.runs.get(run_id).kind not in ("perturb", "explain"):
+                raise InvalidInput(f"Run {run_id} is of a kind that has no report. Leave out --out.")
         run = client.runs.wait(run_id)
         fields, text = outcome(run, client.result(run), _report(client, run, out))
     emit(fields, text, as_json=as_json)
@@ -98,4 +97,4 @@ def cancel(run_id: RunId, /, *, as_json: JsonFlag = False) -> None:
 @app.command
 def resubmit(run_id: RunId, /, *, detach: DetachFlag = False, as_json: JsonFlag = False) -> None:
     """Run an earlier request again on the same data, computing only the jobs that never finished."""
-    start(lambda runs: runs.resubmit(run_id, detach=detach), as_json=as_json)
+    start(lambda client: client.runs.resubmit(run_id, detach=detach), as_json=as_json)

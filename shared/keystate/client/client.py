@@ -1,6 +1,7 @@
 """Everything that keystate does, from Python."""
 
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +19,9 @@ from keystate.errors import InvalidInput, NotPossible
 from keystate.settings import Settings
 from keystate.specs import requests
 from keystate.specs.results import (
+    SCORE_NAMES,
     DatasetInfo,
+    ExplanationInfo,
     Info,
     ModelInfo,
     Moment,
@@ -28,13 +31,12 @@ from keystate.specs.results import (
 )
 from keystate.specs.runs import Run
 from keystate.v1 import scoring_pb2
-from keystate.v1.common_pb2 import Lookup
-from keystate.v1.evaluation_pb2 import ReportRequest
+from keystate.v1.common_pb2 import Lookup, ReportRequest
 from keystate.v1.evaluation_pb2_grpc import EvaluationStub
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate.v1.scoring_pb2_grpc import ScoringStub
 from keystate.v1.training_pb2_grpc import TrainingStub
-from keystate.values import check_numbers
+from keystate.values import as_array, check_actions, check_numbers
 from keystate.wire import CHUNK_BYTES, S, from_message, to_tensor
 
 _GETTERS: dict[type, tuple[type, str]] = {
@@ -43,6 +45,11 @@ _GETTERS: dict[type, tuple[type, str]] = {
     ModelInfo: (TrainingStub, "GetModel"),
     ScoresInfo: (ScoringStub, "GetScores"),
     StudyInfo: (EvaluationStub, "GetStudy"),
+    ExplanationInfo: (ScoringStub, "GetExplanation"),
+}
+_REPORTERS: dict[type, tuple[type, str]] = {
+    StudyInfo: (EvaluationStub, "GetReport"),
+    ExplanationInfo: (ScoringStub, "GetExplanationReport"),
 }
 # Lets a request be checked before its files, which may be large, are sent.
 _NO_UPLOAD_YET = "sha256:" + "0" * 64
@@ -113,19 +120,39 @@ class Client:
     def train(self, preferences: str, *, name: str, **options: Any) -> ModelInfo:
         return self._make(requests.Train.checked(preferences=preferences, name=name, **options), ModelInfo)
 
-    def perturb(self, model: str, **options: Any) -> StudyInfo:
-        """Run a perturbation study to its end. `runs.submit(Perturb(...))` leaves one running instead."""
-        return self._make(requests.Perturb.checked(model=model, **options), StudyInfo)
+    def perturb(self, model: str, *, own: Mapping[str, ArrayLike] | None = None, **options: Any) -> StudyInfo:
+        """Run a perturbation study to its end. `runs.submit(Perturb(...))` leaves one running instead.
 
-    def score(self, model: str, states: ArrayLike) -> Scores:
-        """Score an array with one state in each row, of any size, or a single state."""
-        try:
-            array = np.atleast_2d(np.asarray(states))
-        except ValueError:
-            raise InvalidInput(
-                "The states differ in length. Give an array with one state in each row."
-            ) from None
-        return Scores.joined(self._score_in_chunks(model, array))
+        `own` adds rankings of your own, each a name and a score for every step of the dataset.
+        """
+        rankings = [self.upload_ranking(name, scores) for name, scores in (own or {}).items()]
+        return self._make(requests.Perturb.checked(model=model, own_rankings=rankings, **options), StudyInfo)
+
+    def upload_ranking(self, name: str, scores: ArrayLike) -> requests.OwnRanking:
+        """Send one score for each step of a dataset, as one of a study's `own_rankings`."""
+        ranking = requests.OwnRanking.checked(name=name, upload=_NO_UPLOAD_YET)
+        values = as_array(scores, f"The scores of {name}")
+        check_numbers(np.atleast_1d(values), f"The scores of {name}")
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(path := Path(folder) / "scores.npy", values)
+            return ranking.model_copy(update={"upload": self._upload({path.name: path})})
+
+    def explain(self, model: str, **options: Any) -> ExplanationInfo:
+        """Find a model's top moments and what sets them apart. `write_report` gives the pictures."""
+        return self._make(requests.Explain.checked(model=model, **options), ExplanationInfo)
+
+    def score(self, model: str, states: ArrayLike, actions: ArrayLike | None = None) -> Scores:
+        """Score an array with one state in each row, of any size, or a single state.
+
+        A model that was trained with actions needs one for each state.
+        """
+        rows = as_array(states, "The states")
+        taken = None if actions is None else as_array(actions, "The actions")
+        if rows.ndim < 2:
+            rows, taken = np.atleast_2d(rows), None if taken is None else taken[None]
+        if taken is not None:
+            check_actions(taken := np.atleast_1d(taken), len(rows))
+        return Scores.joined(self._score_in_chunks(model, rows, taken))
 
     def score_dataset(self, model: str, dataset: str) -> Scores:
         """Score every step of a dataset, in its order."""
@@ -140,14 +167,13 @@ class Client:
         reply = self._connection.call(ScoringStub, "TopStates", request)
         return [from_message(moment, Moment) for moment in reply.moments]
 
-    def write_report(self, study: str, folder: str | Path, *, title: str = "") -> Path:
-        """Write index.html and returns.json for the study with this digest, and return the page's path."""
-        report = self._connection.call(EvaluationStub, "GetReport", ReportRequest(study=study, title=title))
-        page = Path(folder).expanduser().absolute() / "index.html"
-        with files.replacing(page) as html, files.replacing(page.with_name("returns.json")) as returns:
-            html.write(report.html.encode())
-            returns.write(report.returns_json.encode())
-        return page
+    def write_report(self, result: Info, folder: str | Path, *, title: str = "") -> Path:
+        """Write index.html and its data for a study or an explanation, and return the page's path."""
+        if type(result) not in _REPORTERS:
+            raise InvalidInput("Only what `perturb` and `explain` return has a report.")
+        request = ReportRequest(digest=result.digest, title=title)
+        report = self._connection.call(*_REPORTERS[type(result)], request)
+        return files.write_folder(Path(folder).expanduser().absolute(), report.files) / "index.html"
 
     def dataset(self, name: str) -> DatasetInfo:
         return self._get(name, DatasetInfo)
@@ -190,13 +216,17 @@ class Client:
         chunks = partial(files.upload_chunks, paths, partial(self._on_progress, "Uploading"))
         return str(self._connection.send(PreferencesStub, "Upload", chunks).digest)
 
-    def _score_in_chunks(self, model: str, states: np.ndarray) -> Iterator[scoring_pb2.Scores]:
-        # A reply has four floats for each state, which is more than a narrow state has.
-        rows = max(1, CHUNK_BYTES // max(4 * states[:1].size, 16))
+    def _score_in_chunks(
+        self, model: str, states: np.ndarray, actions: np.ndarray | None
+    ) -> Iterator[scoring_pb2.Scores]:
+        width = states[:1].size + (0 if actions is None else actions[:1].size)
+        # The reply for a narrow state is larger than the state.
+        rows = max(1, CHUNK_BYTES // (4 * max(width, len(SCORE_NAMES))))
         for start in range(0, max(1, len(states)), rows):
             chunk = states[start : start + rows]
             check_numbers(chunk, "The states", first_row=start)
-            request = scoring_pb2.ScoreRequest(model=model, states=to_tensor(chunk))
+            taken = None if actions is None else to_tensor(actions[start : start + rows])
+            request = scoring_pb2.ScoreRequest(model=model, states=to_tensor(chunk), actions=taken)
             reply = self._connection.call(ScoringStub, "Score", request)
             # The rest goes to the same model, even if its name moves meanwhile.
             model = reply.model

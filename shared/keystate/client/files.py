@@ -2,12 +2,15 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
+from zipfile import BadZipFile
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from keystate import limits
 from keystate.client.minari_ids import is_minari_id, minari_folder
@@ -66,13 +69,26 @@ def upload_chunks(files: dict[str, Path], progress: Callable[[float], None]) -> 
     yield UploadChunk(path=path, last=True)
 
 
-def read_states(source: str | Path) -> np.ndarray:
-    path = existing_file(source, "a .npy file of states")
+def read_array(source: str | Path, what: str) -> np.ndarray:
+    path = existing_file(source, f"a .npy file of {what}")
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except (ValueError, OSError) as error:
         raise InvalidInput(
             f"{path} is cut off, or is not a .npy array of numbers ({error}). Save it again."
+        ) from None
+
+
+def read_ranking(source: Path) -> np.ndarray:
+    """A .npy array, or the importance in a file that `keystate score` wrote."""
+    if source.suffix.lower() != ".npz":
+        return read_array(source, "scores")
+    try:
+        with existing_file(source, "a file of scores").open("rb") as stream, NpzFile(stream) as arrays:
+            return np.asarray(arrays[arrays.files[0] if len(arrays) == 1 else "importance"])
+    except (BadZipFile, EOFError, KeyError, ValueError, zlib.error):
+        raise InvalidInput(
+            f"{source} is cut off, or has no array called importance. Save the scores as a .npy file."
         ) from None
 
 
@@ -100,3 +116,11 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> Path:
+    with ExitStack() as stack:
+        for name, data in files.items():
+            # The names come from the server, which must not choose the folder.
+            stack.enter_context(replacing(folder / Path(name).name)).write(data)
+    return folder

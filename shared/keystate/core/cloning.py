@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from keystate.core.devices import Compute
-from keystate.core.optimiser import Adam, one_cycle
+from keystate.core.optimiser import Adam, descend, one_cycle
 from keystate.core.policy import Policies
 from keystate.core.progress import Progress, no_progress
 
@@ -41,7 +41,7 @@ def clone(
     policies.to(compute.device)
     inputs = torch.as_tensor(states, dtype=torch.float32, device=compute.device)
     targets = torch.as_tensor(actions, device=compute.device)
-    optimiser = Adam(policies.parameters())
+    optimiser = Adam(list(policies.parameters()))
     rng = np.random.default_rng(seed)
     for step in range(steps):
         # One draw serves every policy, so that none depends on which others are stacked with it.
@@ -50,6 +50,6 @@ def clone(
         rows = torch.as_tensor(drawn, device=compute.device)
         batch, wanted = (x.index_select(0, rows).unflatten(0, (-1, BATCH)) for x in (inputs, targets))
         loss = cloning_loss(policies(batch, compute.precision), wanted)
-        optimiser.descend(loss, LEARNING_RATE * one_cycle(step / steps))
+        descend(loss, [optimiser], LEARNING_RATE * one_cycle(step / steps))
         progress(step / steps)
     return policies

@@ -1,92 +1,115 @@
-"""Fit a reward model to labelled pairs of segments."""
+"""Fit a stack of reward models to labelled pairs of segments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from keystate.core import losses
 from keystate.core.devices import Compute
-from keystate.core.losses import objective
-from keystate.core.optimiser import Adam, one_cycle, penalty_ramp
+from keystate.core.optimiser import Adam, Muon, Optimiser, descend, one_cycle, penalty_ramp
 from keystate.core.pairs import Pairs, pair_batches
 from keystate.core.progress import Progress, no_progress
-from keystate.core.reward_model import Architecture, RewardModel
+from keystate.core.reward_model import GATE_SIGNS, Architecture, RewardModel
 from keystate.core.segments import Segments
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """A `fast` one standardises the inputs, and follows one cycle of Muon rather than constant Adam."""
+
     steps: int
     pairs_per_step: int
     learning_rate: float
-    one_cycle: bool
-    standardise: bool
-    fill_batches: bool
+    fast: bool
 
 
-def by_segment(values: Tensor, inside: Tensor) -> Tensor:
-    """Lay the values of consecutive segments out as rows, with zeros past each segment's end."""
-    if values.numel() == inside.numel():
-        return values.view(inside.shape)
-    return values.new_zeros(inside.shape).masked_scatter(inside, values)
+class Member(NamedTuple):
+    """`seed` decides its first weights and its batches. `decay` shrinks its matrices at every step."""
+
+    seed: int
+    lambda1: float = 0.0
+    lambda2: float = 0.0
+    decay: float = 0.0
 
 
-def batch_loss(
-    model: RewardModel,
-    states: Tensor,
-    segments: Segments,
-    batch: Pairs,
-    lambdas: tuple[float, float],
-    precision: torch.dtype,
-) -> Tensor:
-    """The objective on `batch`, encoding each of its segments once however many pairs share it."""
+class Batch(NamedTuple):
+    """Each member's pairs. `rows` and `inside` have the shape (members, pairs, 2, steps)."""
 
-    def tensor(array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=states.device)
+    rows: Tensor
+    inside: Tensor
+    preference: Tensor
+    labels: Tensor
 
-    used = batch.segments()
-    segments, batch = segments[used], batch.among(used)
-    inside = tensor(np.arange(segments.lengths.max()) < segments.lengths[:, None])
-    rewards, weights = model(states.index_select(0, tensor(segments.rows())), precision)
-    return objective(
-        by_segment(rewards, inside),
-        None if weights is None else by_segment(weights, inside),
-        inside,
-        first=tensor(batch.first),
-        second=tensor(batch.second),
-        preference=tensor(batch.preference.astype(np.float32)),
-        labels=tensor(batch.labels.astype(np.float32)),
-        lambda1=lambdas[0],
-        lambda2=lambdas[1],
-    )
+
+def batch_of(pairs: Pairs, segments: Segments, device: torch.device) -> Batch:
+    """From pairs whose columns have a row for each member. Short segments repeat their last step."""
+    shown = segments[np.stack([pairs.first, pairs.second], axis=-1)]
+    steps, lengths = np.arange(shown.lengths.max()), shown.lengths[..., None]
+    rows = torch.as_tensor(shown.starts[..., None] + np.minimum(steps, lengths - 1), device=device)
+    columns = (steps < lengths, pairs.preference, pairs.labels)
+    return Batch(rows, *(torch.as_tensor(each.astype(np.float32), device=device) for each in columns))
+
+
+def objective(model: RewardModel, encoded: Tensor, batch: Batch, lambdas: Tensor | None) -> Tensor:
+    """Equation 4 for each member, given its λ₁ and λ₂. The penalties cover both segments of a pair."""
+    rewards, weights = model(encoded.index_select(0, batch.rows.ravel()).unflatten(0, (model.members, -1)))
+    logits = losses.preference_logits(rewards.view_as(batch.inside) * batch.inside)
+    terms = losses.cross_entropy(logits, batch.preference, model.slip())
+    if weights is not None and lambdas is not None:
+        weights = weights.view_as(batch.inside) * batch.inside
+        sparsity = losses.root_sparsity if model.architecture.form == "gated" else losses.sparsity
+        terms = terms + lambdas[:, :1] * sparsity(weights).sum(-1)
+        terms = terms + lambdas[:, 1:] * losses.roughness(weights, batch.inside).sum(-1)
+    return losses.mean_over_labels(terms, batch.labels)
+
+
+def _optimisers(model: RewardModel, schedule: Schedule) -> list[Optimiser]:
+    if not schedule.fast:
+        return [Adam(list(model.parameters()))]
+    # Muon is for hidden layers: it would give every output the same size.
+    hidden = [matrix for matrix in model.matrices() if matrix.shape[2] > len(GATE_SIGNS)]
+    rest = [each for each in model.parameters() if not any(each is matrix for matrix in hidden)]
+    return [Muon(hidden), Adam(rest, beta2=0.95)]
 
 
 def fit(
-    states: np.ndarray,
+    inputs: np.ndarray,
     segments: Segments,
     pairs: Pairs,
     *,
     architecture: Architecture,
     schedule: Schedule,
-    lambdas: tuple[float, float],
-    seed: int,
+    members: Sequence[Member],
     compute: Compute,
     progress: Progress = no_progress,
 ) -> RewardModel:
-    """Minimise equation 4. `segments` are ranges of `states`, and `pairs` index `segments`."""
-    model = RewardModel(architecture, seed)
-    if schedule.standardise:
-        model.standardiser.fit(states)
+    """Minimise equation 4. `segments` are ranges of `inputs`, and `pairs` index `segments`."""
+    model = RewardModel(architecture, [member.seed for member in members])
+    if schedule.fast:
+        model.standardiser.fit(inputs)
+    encoded = model.encoded(torch.as_tensor(inputs)).to(compute.device, compute.precision)
     model.to(compute.device)
-    inputs = torch.as_tensor(states, dtype=torch.float32, device=compute.device)
-    optimiser = Adam(model.parameters())
-    rng = np.random.default_rng(seed)
-    batches = pair_batches(pairs, schedule.pairs_per_step, rng, fill=schedule.fill_batches)
+    lambdas = torch.tensor([(each.lambda1, each.lambda2) for each in members], device=compute.device)
+    decays = torch.tensor([each.decay for each in members], device=compute.device)[:, None, None]
+    penalised = bool(lambdas.any())
+    optimisers, matrices = _optimisers(model, schedule), model.matrices()
+    streams = [
+        pair_batches(len(pairs), schedule.pairs_per_step, np.random.default_rng(member.seed))
+        for member in members
+    ]
     for step in range(schedule.steps):
         done = step / schedule.steps
-        ramped = (penalty_ramp(done) * lambdas[0], penalty_ramp(done) * lambdas[1])
-        loss = batch_loss(model, inputs, segments, next(batches), ramped, compute.precision)
-        optimiser.descend(loss, schedule.learning_rate * (one_cycle(done) if schedule.one_cycle else 1.0))
+        rate = schedule.learning_rate * (one_cycle(done) if schedule.fast else 1.0)
+        batch = batch_of(pairs[np.stack([next(stream) for stream in streams])], segments, compute.device)
+        loss = objective(model, encoded, batch, penalty_ramp(done) * lambdas if penalised else None)
+        # Summed, so that members do not interact.
+        descend(loss.sum(), optimisers, rate)
+        with torch.no_grad():
+            for matrix in matrices:
+                matrix.addcmul_(matrix, decays, value=-rate)
         progress(done)
     return model

@@ -36,19 +36,23 @@ class Standardiser(nn.Module):
         return (states - self.mean) * self.inverse_scale
 
 
+def generators(seeds: Sequence[int]) -> list[torch.Generator]:
+    """One for each member. Members with the same seed start alike."""
+    return [torch.Generator().manual_seed(seed) for seed in seeds]
+
+
 class StackedLinear(nn.Module):
     """One linear layer per member. It computes in its input's precision and keeps float32 parameters."""
 
     def __init__(
-        self, members: int, inputs: int, outputs: int, generator: torch.Generator, *, bias: bool = True
+        self, members: Sequence[torch.Generator], inputs: int, outputs: int, *, bias: bool = True
     ) -> None:
         super().__init__()
         bound = inputs**-0.5
 
         def initial(rows: int) -> nn.Parameter:
-            # Members start alike, so that they end up different only through what they are trained on.
-            values = torch.empty(1, rows, outputs).uniform_(-bound, bound, generator=generator)
-            return nn.Parameter(values.repeat(members, 1, 1))
+            drawn = [torch.empty(rows, outputs).uniform_(-bound, bound, generator=each) for each in members]
+            return nn.Parameter(torch.stack(drawn))
 
         self.weight = initial(inputs)
         self.bias = initial(1) if bias else None
@@ -64,11 +68,9 @@ def activation_layer(name: str) -> nn.Module:
     return {"relu": nn.ReLU(inplace=True), "elu": nn.ELU(inplace=True)}[name]
 
 
-def stacked_mlp(
-    members: int, widths: Sequence[int], activation: str, generator: torch.Generator
-) -> nn.Sequential:
+def stacked_mlp(members: Sequence[torch.Generator], widths: Sequence[int], activation: str) -> nn.Sequential:
     """Linear layers of the given widths, the input's first, with no activation after the last."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        layers += [StackedLinear(members, inputs, outputs, generator), activation_layer(activation)]
+        layers += [StackedLinear(members, inputs, outputs), activation_layer(activation)]
     return nn.Sequential(*layers[:-1])

@@ -1,12 +1,10 @@
-"""Labelled pairs of segments: sampling, synthetic labels, merging, splitting and batching."""
+"""Labelled pairs of segments: sampling, merging, splitting and batching."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-
-from keystate.core.segments import spans
 
 TIE = 0.5
 
@@ -40,14 +38,6 @@ class Pairs:
         tied: np.ndarray = self.preference == TIE
         return tied
 
-    def segments(self) -> np.ndarray:
-        return np.union1d(self.first, self.second)
-
-    def among(self, segments: np.ndarray) -> Self:
-        """The same pairs, numbered by their places in the sorted array `segments`."""
-        first, second = np.searchsorted(segments, self.first), np.searchsorted(segments, self.second)
-        return replace(self, first=first, second=second)
-
     def relabelled(self, scores: np.ndarray) -> Self:
         """The same pairs, each won by the segment with the higher score."""
         return replace(self, preference=oracle_labels(scores[self.first], scores[self.second]))
@@ -77,15 +67,6 @@ def oracle_labels(first_returns: np.ndarray, second_returns: np.ndarray) -> np.n
     return labels
 
 
-def bradley_terry_labels(
-    first_returns: np.ndarray, second_returns: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """One independent draw from equation 3 for each pair: 1 where the first segment wins."""
-    noise = rng.logistic(size=len(first_returns))
-    labels: np.ndarray = (first_returns - second_returns > noise).astype(np.float64)
-    return labels
-
-
 def split_pairs(pairs: Pairs, share: float, rng: np.random.Generator) -> tuple[Pairs, Pairs]:
     """Pairs to train on and pairs to hold out, with tied and untied ones shared out alike.
 
@@ -97,23 +78,9 @@ def split_pairs(pairs: Pairs, share: float, rng: np.random.Generator) -> tuple[P
     return pairs[~held_out], pairs[held_out]
 
 
-def pair_batches(pairs: Pairs, size: int, rng: np.random.Generator, *, fill: bool) -> Iterator[Pairs]:
-    """Endless random batches of `size` pairs.
-
-    With `fill`, a batch also takes every other pair among its segments, which costs no further encoding.
-    """
-    pairs = pairs[np.argsort(pairs.first, kind="stable")]
-    present = np.zeros(max(pairs.first.max(), pairs.second.max()) + 1, bool)
-    led_by = np.bincount(pairs.first, minlength=len(present))
-    first_led = np.cumsum(led_by) - led_by
+def pair_batches(count: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Endless random batches of `size` places below `count`, or of all there are."""
     while True:
-        order = rng.permutation(len(pairs))
-        for start in range(0, max(1, len(pairs) - size + 1), size):
-            batch = pairs[order[start : start + size]]
-            if fill:
-                segments = batch.segments()
-                candidates = spans(first_led[segments], led_by[segments])
-                present[segments] = True
-                batch = pairs[candidates[present[pairs.second[candidates]]]]
-                present[segments] = False
-            yield batch
+        order = rng.permutation(count)
+        for start in range(0, max(1, count - size + 1), size):
+            yield order[start : start + size]

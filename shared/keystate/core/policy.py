@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from keystate.core.networks import Standardiser, stacked_mlp
+from keystate.core.networks import Standardiser, generators, stacked_mlp
 
 
 class Policies(nn.Module):
@@ -18,7 +18,8 @@ class Policies(nn.Module):
         super().__init__()
         self.count = count
         self.standardiser = Standardiser(widths[0])
-        self.network = stacked_mlp(count, widths, "relu", torch.Generator().manual_seed(seed))
+        # They start alike, so that they end up different only through what they are trained on.
+        self.network = stacked_mlp(generators([seed] * count), widths, "relu")
 
     def forward(self, states: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
         outputs: Tensor = self.network(self.standardiser(states).to(precision))

@@ -23,6 +23,10 @@ class Segments:
     starts: np.ndarray
     lengths: np.ndarray
 
+    @classmethod
+    def of_length(cls, starts: np.ndarray, length: int) -> Self:
+        return cls(starts, np.full_like(starts, length))
+
     def __len__(self) -> int:
         return len(self.starts)
 
@@ -40,6 +44,24 @@ class Segments:
         totals = np.empty(len(self))
         totals[order] = np.add.reduceat(np.append(values, 0.0), bounds, dtype=np.float64)[::2]
         return totals
+
+    def sample(self, count: int, length: int, rng: np.random.Generator) -> Self:
+        """Up to `count` distinct segments that lie within these, spread evenly over them."""
+        within, starts = sample_segments(
+            self.lengths, episodes=len(self), count=count, length=length, rng=rng
+        )
+        return self.of_length(self.starts[within] + starts, length)
+
+    def covers(self, row: int) -> bool:
+        return bool(((self.starts <= row) & (row < self.starts + self.lengths)).any())
+
+    def gaps(self, episodes: "Segments") -> Self:
+        """The stretches of `episodes`, which lie end to end, that no segment touches."""
+        covered, _ = self.compacted()
+        starts = np.setdiff1d(np.union1d(episodes.starts, covered + 1), covered)
+        stops = np.union1d(episodes.starts + episodes.lengths, covered)
+        starts = starts[starts < stops[-1]]
+        return type(self)(starts, stops[np.searchsorted(stops, starts, side="right")] - starts)
 
     def compacted(self) -> tuple[np.ndarray, Self]:
         """The rows that any segment covers, and the same segments in an array of only those rows."""

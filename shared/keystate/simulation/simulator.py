@@ -109,5 +109,5 @@ class Simulator:
         if not isinstance(env.action_space, spaces.Box | spaces.Discrete):
             raise NotPossible(f"Policies can be cloned for Box and Discrete actions, not {env.action_space}.")
         wanted, stored = np.prod(env.action_space.shape or 1), np.prod(dataset.action_shape or 1)
-        if wanted != stored:
+        if dataset.has_actions and wanted != stored:
             raise NotPossible(f"{self.id} has actions of width {wanted}, and the dataset {stored}. {remedy}")

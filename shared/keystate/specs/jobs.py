@@ -6,7 +6,15 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from keystate.specs.base import Seed, Spec
-from keystate.specs.options import CloneOptions, FitOptions, GenerateOptions, ImportOptions, PerturbOptions
+from keystate.specs.options import (
+    CloneOptions,
+    ExplainOptions,
+    GenerateOptions,
+    ImportOptions,
+    LearnOptions,
+    Penalties,
+    PerturbOptions,
+)
 
 Queue = Literal["cpu", "gpu"]
 
@@ -63,6 +71,7 @@ class RecordEpisodes(JobSpec):
 
 
 class LabelPairs(JobSpec, GenerateOptions):
+    version = 2
     activity = "Labelling pairs"
 
 
@@ -70,35 +79,53 @@ class ReadLabels(JobSpec):
     activity = "Reading the labels"
 
 
-class TryPenalties(JobSpec, FitOptions):
+class TryPenalties(JobSpec, LearnOptions):
+    """A trial of each candidate, as one stacked computation."""
+
+    version = 2
     activity = "Testing on held-out pairs"
     queue = "gpu"
+    candidates: tuple[Penalties, ...]
 
 
-class FitModel(JobSpec, FitOptions):
-    """Without both penalties, it takes those of the best trial among its inputs."""
+class FitModel(JobSpec, LearnOptions):
+    """Without `penalties`, it takes those of the best trial among its inputs."""
 
+    version = 2
     activity = "Fitting on all pairs"
     queue = "gpu"
+    members: int
+    penalties: Penalties | None
 
 
-class AssessModel(JobSpec, FitOptions):
+class AssessModel(JobSpec, LearnOptions):
+    version = 2
     activity = "Assessing the model"
 
 
 class ScoreSteps(JobSpec):
+    version = 2
     activity = "Scoring the dataset"
 
 
-class ClonePolicies(JobSpec, CloneOptions):
-    """One seed's policies: the baseline, then one for each of `arms()`."""
+class ExplainScores(JobSpec, ExplainOptions):
+    activity = "Drawing the explanation"
 
+
+class ClonePolicies(JobSpec, CloneOptions):
+    """One seed's policies: the baseline, then one for each of `arms()`.
+
+    An input called `own` is a user's ranking, and takes the place of importance.
+    """
+
+    version = 2
     activity = "Cloning policies"
     queue = "gpu"
     seed: Seed
 
 
 class RollOut(JobSpec):
+    version = 2
     activity = "Testing policies"
     env: str | None
     episodes: int
@@ -106,4 +133,6 @@ class RollOut(JobSpec):
 
 
 class SummariseStudy(JobSpec, PerturbOptions):
+    version = 2
     activity = "Drawing the report"
+    own_names: tuple[str, ...]

@@ -1,5 +1,6 @@
 """The options of each command. Flags, defaults, validation and docs/reference.md all derive from these."""
 
+from collections.abc import Iterable
 from itertools import product
 from typing import Annotated, Literal, Self, get_args
 
@@ -16,8 +17,9 @@ RANKING_TITLES: dict[str, str] = dict(
     zip(RANKINGS, ("Importance", "|Reward|", "Random", "Untrained network"), strict=True)
 )
 WEIGHTED_METHODS = ("importance", "paper")
-# Where the reward is dense any penalty costs accuracy, so the fast grid reaches down to almost none.
-PENALTY_GRIDS = {"fast": (0.0001, 0.001, 0.01), "published": (0.001, 0.01, 0.1)}
+Teacher = Literal["stochastic", "oracle", "mistake", "myopic", "skip", "equal"]
+PAPER_SEGMENTS = 750
+ENSEMBLE = 4
 
 Penalty = Annotated[float, Field(ge=0, le=1000)]
 # Put in order, so that the same study is the same job however it was typed.
@@ -52,8 +54,21 @@ class GenerateOptions(Spec):
     queries: int = Field(5000, ge=1, le=1_000_000, description="Distinct pairs of segments to label.")
     labels_per_pair: int = Field(3, ge=1, le=5, description="Independent labels for each pair.")
     episodes: int = Field(250, ge=1, le=1_000_000, description="The most episodes to draw segments from.")
-    segments: int = Field(
-        750, ge=2, le=1_000_000, description="Segments to draw pairs from; more if the queries need it."
+    sampling: Literal["varied", "paper"] = Field(
+        "varied",
+        description="`varied` draws from many segments, and pairs half with a shifted copy of themselves. "
+        "`paper` pairs few segments at random, as published.",
+    )
+    segments: int | None = Field(
+        None,
+        ge=2,
+        le=4_000_000,
+        description="Segments to draw pairs from; more if the queries need it. "
+        f"By default four for each query, or {PAPER_SEGMENTS} with the paper's sampling.",
+    )
+    teacher: Teacher = Field(
+        "stochastic",
+        description="Which of B-Pref's teachers gives the labels. `stochastic` is the paper's Bradley-Terry.",
     )
     length: int | None = Field(
         None,
@@ -64,15 +79,49 @@ class GenerateOptions(Spec):
     seed: Seed = Field(0, description="Seeds the segments, the pairs and the labels.")
 
 
-class FitOptions(Spec):
+class Penalties(Spec):
+    lambda1: float = 0.0
+    lambda2: float = 0.0
+    decay: float = 0.0
+
+
+def _grid(method: Method, recipe: Recipe) -> Iterable[tuple[float, float, float]]:
+    """λ₁, λ₂ and decay, the simplest model first."""
+    if recipe == "published":
+        return product((0.001, 0.01, 0.1), (0.001, 0.01, 0.1), (0.0,))
+    if method == "paper":
+        return [(*lambdas, d) for d in (0.6, 0.03) for lambdas in product((1e-4, 1e-3, 1e-2), (1e-4, 1e-2))]
+    # A dense reward wants strong decay and no sparsity, and one with sharp edges the opposite.
+    return [
+        (0, 0, 0.6),
+        (0, 0.003, 0.6),
+        (0.001, 0, 0.15),
+        (0, 0, 0.03),
+        (0.003, 0, 0.03),
+        (0.003, 0.003, 0.03),
+    ]
+
+
+class LearnOptions(Spec):
     method: Method = Field(
         "importance",
         description="`importance` is keystate's form of the paper's model, and `paper` the published one. "
         "`bt` and `trex` are the paper's baselines.",
     )
     recipe: Recipe = Field("fast", description="`published` uses the paper's networks, schedule and λ grid.")
+    actions: bool = Field(False, description="Let the reward depend on the action as well as the state.")
     steps: int | None = Field(
         None, ge=1, le=10_000_000, description="Optimiser steps in each fit. By default, the recipe's."
+    )
+    seed: Seed = Field(0, description="Seeds the networks, the batches and the held-out pairs.")
+
+
+class FitOptions(LearnOptions):
+    members: int | None = Field(
+        None,
+        ge=1,
+        le=32,
+        description=f"Networks in the ensemble. By default {ENSEMBLE}, or 1 for what is as published.",
     )
     lambda1: Penalty | None = Field(
         None, description="Strength of the sparsity penalty. By default, searched."
@@ -80,19 +129,37 @@ class FitOptions(Spec):
     lambda2: Penalty | None = Field(
         None, description="Strength of the smoothness penalty. By default, searched."
     )
-    seed: Seed = Field(0, description="Seeds the network, the batches and the held-out pairs.")
+    decay: float | None = Field(
+        None, ge=0, le=10, description="Weight decay, which keeps the networks simple. By default, searched."
+    )
 
     @model_validator(mode="after")
-    def _penalties_need_weights(self) -> Self:
+    def _suit_the_method(self) -> Self:
         if self.method not in WEIGHTED_METHODS and (self.lambda1 or self.lambda2):
             raise ValueError(f"The method {self.method} has no penalties: leave out lambda1 and lambda2.")
+        if self.method == "paper" and (self.members or 1) > 1:
+            raise ValueError("Published weights have no fixed sign or scale to average: leave out members.")
         return self
 
-    def penalty_candidates(self) -> list[tuple[float, float]]:
-        """The pairs of λ to try, the weakest first."""
-        grid = PENALTY_GRIDS[self.recipe] if self.method in WEIGHTED_METHODS else (0.0,)
-        first, second = (grid if given is None else (given,) for given in (self.lambda1, self.lambda2))
-        return list(product(first, second))
+    def ensemble_size(self) -> int:
+        return self.members or (1 if self.method == "paper" or self.recipe == "published" else ENSEMBLE)
+
+    def candidates(self) -> list[Penalties]:
+        """What the search tries."""
+        given = self.model_dump(include=set(Penalties.model_fields), exclude_none=True)
+        if self.method not in WEIGHTED_METHODS:
+            given |= {"lambda1": 0, "lambda2": 0}
+        grid = (
+            dict(zip(Penalties.model_fields, each, strict=True)) for each in _grid(self.method, self.recipe)
+        )
+        return list(dict.fromkeys(Penalties(**(each | given)) for each in grid))
+
+
+class ExplainOptions(Spec):
+    moments: int = Field(12, ge=1, le=50, description="Top moments to show.")
+    env: EnvironmentId | None = Field(
+        None, description="The Gymnasium environment to draw frames with. By default, the dataset's."
+    )
 
 
 class CloneOptions(Spec):

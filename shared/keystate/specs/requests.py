@@ -5,8 +5,23 @@ from typing import ClassVar, Self
 from pydantic import Field, model_validator
 
 from keystate.specs.base import Digest, Name, Reference, Seed, Spec
-from keystate.specs.options import FitOptions, GenerateOptions, ImportOptions, PerturbOptions
-from keystate.specs.results import DatasetInfo, Info, ModelInfo, PreferencesInfo, ScoresInfo, StudyInfo
+from keystate.specs.options import (
+    RANKINGS,
+    ExplainOptions,
+    FitOptions,
+    GenerateOptions,
+    ImportOptions,
+    PerturbOptions,
+)
+from keystate.specs.results import (
+    DatasetInfo,
+    ExplanationInfo,
+    Info,
+    ModelInfo,
+    PreferencesInfo,
+    ScoresInfo,
+    StudyInfo,
+)
 
 
 class Task(Spec):
@@ -51,10 +66,33 @@ class ScoreDataset(Task):
     dataset: Reference
 
 
+class Explain(Task, ExplainOptions):
+    makes = ExplanationInfo
+    model: Reference
+    dataset: Reference | None = None
+
+
+class OwnRanking(Spec):
+    """`upload` holds one .npy file, with a score for each step of the dataset."""
+
+    name: Name
+    upload: Digest
+
+
 class Perturb(Task, PerturbOptions):
     makes = StudyInfo
     model: Reference
     dataset: Reference | None = None
+    own_rankings: tuple[OwnRanking, ...] = Field((), max_length=20)
+
+    @model_validator(mode="after")
+    def _rankings_have_distinct_names(self) -> Self:
+        taken: set[str] = {*RANKINGS}
+        for own in self.own_rankings:
+            if own.name.lower() in taken:
+                raise ValueError(f"There is a ranking called {own.name} already. Give yours another name.")
+            taken.add(own.name.lower())
+        return self
 
 
 class RunRequest(Spec):
@@ -67,6 +105,7 @@ class RunRequest(Spec):
     train: Train | None = None
     score_dataset: ScoreDataset | None = None
     perturb: Perturb | None = None
+    explain: Explain | None = None
 
     @classmethod
     def of(cls, task: Task) -> Self:

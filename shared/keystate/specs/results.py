@@ -1,11 +1,11 @@
 """Descriptions of artifacts. The same records go in manifests, over gRPC and into `--json`."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from keystate.specs.base import Spec
-from keystate.specs.options import Method, Ranking, Recipe
+from keystate.specs.options import Method, Penalties, Recipe
 
-SCORE_NAMES = ("importance", "weight", "reward", "percentile")
+SCORE_NAMES = ("importance", "weight", "reward", "percentile", "far", "spread")
 
 
 class Info(Spec):
@@ -54,27 +54,27 @@ class PreferencesInfo(Info):
     segments: int
     longest_segment: int
     synthetic: bool
+    teacher: str | None = None
 
 
-class Trial(Spec):
-    """How one pair of penalties did on the held-out pairs."""
+class Trial(Penalties):
+    """How one candidate did on the held-out pairs."""
 
-    lambda1: float
-    lambda2: float
     held_out_pairs: int
     loss: float | None = None
     accuracy: float | None = None
 
 
 class TrialInfo(Info):
+    """Its blob holds each trial's loss on each held-out pair."""
+
     kind = "trial"
-    trial: Trial
+    trials: tuple[Trial, ...]
+    untied_pairs: int
 
 
 class FitInfo(Info):
     kind = "fit"
-    lambda1: float
-    lambda2: float
 
 
 class ModelInfo(Info):
@@ -86,10 +86,16 @@ class ModelInfo(Info):
     seed: int
     state_shape: tuple[int, ...]
     features: tuple[str, ...] = ()
+    actions: bool
+    action_shape: tuple[int, ...] = ()
+    members: int
     lambda1: float
     lambda2: float
+    decay: float
     held_out_pairs: int
     held_out_accuracy: float | None = None
+    learned_nothing: bool
+    agreement: float | None = None
     unseen_episodes: int
     unseen_accuracy: float | None = None
     search: tuple[Trial, ...] = ()
@@ -109,15 +115,42 @@ class Moment(Spec):
     weight: float
     reward: float
     percentile: float
+    far: bool
+    spread: float | None = None
+
+
+class Feature(Spec):
+    """How one input differs on the top states of one `side`: those above the median reward, or below it."""
+
+    name: str
+    column: int
+    side: Literal["good", "bad"]
+    separation: float
+    reliance: float
+    top_median: float
+    median: float
+
+
+class ExplanationInfo(Info):
+    kind = "explanation"
+    model: str
+    dataset: str
+    scores: str
+    moments: tuple[Moment, ...] = ()
+    features: tuple[Feature, ...] = ()
+    frames: bool
+    learned_nothing: bool
 
 
 class PoliciesInfo(Info):
+    """Arms that remove the same states share a policy. A blob says which is each arm's."""
+
     kind = "policies"
     dataset: str
 
 
 class ReturnsInfo(Info):
-    """Its blob holds the return of each policy in each test episode."""
+    """Its blob holds the return of each arm in each test episode."""
 
     kind = "returns"
     environment: str
@@ -126,11 +159,22 @@ class ReturnsInfo(Info):
 class Arm(Spec):
     """`returns` holds one mean over test episodes for each seed. With one seed there is no `stderr`."""
 
-    ranking: Ranking
+    ranking: str
     fraction: float
     mean: float
     stderr: float | None = None
     returns: tuple[float, ...] = ()
+
+
+class Comparison(Spec):
+    """How much more return `ranking` costs than `control`, with the ends of its 95% confidence interval."""
+
+    ranking: str
+    control: str
+    outcome: Literal["more", "less", "unclear", "identical"]
+    difference: float
+    low: float | None = None
+    high: float | None = None
 
 
 class StudyInfo(Info):
@@ -146,3 +190,5 @@ class StudyInfo(Info):
     baseline_stderr: float | None = None
     baseline_returns: tuple[float, ...] = ()
     arms: tuple[Arm, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    verdict: tuple[str, ...] = ()

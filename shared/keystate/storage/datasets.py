@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from keystate import limits
+from keystate.core.inputs import model_inputs
 from keystate.core.segments import Segments
 from keystate.episodes import Episode, Source
 from keystate.errors import InvalidInput
@@ -124,9 +125,13 @@ class Dataset:
                 values[start:end] = shard
             else:
                 here = np.flatnonzero((start <= rows) & (rows < end))
-                values[here] = shard[rows[here] - start]
+                values[here] = shard.take(rows[here] - start, axis=0)
             start = end
         return values
+
+    def inputs(self, rows: np.ndarray | None = None, *, actions: bool) -> np.ndarray:
+        """What a model takes for each row."""
+        return model_inputs(self.read("states", rows), self.read("actions", rows) if actions else None)
 
     def returns(self, segments: Segments) -> np.ndarray:
         return segments.totals(self.read("rewards", dtype=np.float64))

@@ -24,6 +24,16 @@ class Preferences:
     segments: Segments
     pairs: Pairs
 
+    @property
+    def length(self) -> int:
+        """The usual number of steps in a segment."""
+        return int(np.median(self.segments.lengths))
+
+    def unseen_episodes(self) -> Segments:
+        """Those that have room for a segment, and no labelled one."""
+        episodes, (seen, _) = self.dataset.episodes, self.dataset.locate(self.segments.starts)
+        return episodes[np.setdiff1d(np.flatnonzero(episodes.lengths >= self.length), seen)]
+
 
 def _merged(dataset: Dataset, columns: dict[str, np.ndarray]) -> Preferences:
     rows = dataset.episodes.starts[columns["episodes"]] + columns["starts"]
@@ -35,7 +45,9 @@ def _merged(dataset: Dataset, columns: dict[str, np.ndarray]) -> Preferences:
     )
 
 
-def write_preferences(artifacts: Artifacts, dataset: Dataset, labels: Labels, *, synthetic: bool) -> str:
+def write_preferences(
+    artifacts: Artifacts, dataset: Dataset, labels: Labels, teacher: str | None = None
+) -> str:
     labels.check_inside(dataset.episodes.lengths)
     columns = {name: getattr(labels, name) for name in _COLUMNS}
     merged = _merged(dataset, columns)
@@ -55,7 +67,8 @@ def write_preferences(artifacts: Artifacts, dataset: Dataset, labels: Labels, *,
             labels=len(labels.preference),
             segments=len(merged.segments),
             longest_segment=int(labels.lengths.max()),
-            synthetic=synthetic,
+            synthetic=teacher is not None,
+            teacher=teacher,
         )
         return draft.commit(info)
 

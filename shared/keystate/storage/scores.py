@@ -13,6 +13,6 @@ def top_states(artifacts: Artifacts, digest: str, count: int) -> list[Moment]:
     dataset = Dataset(artifacts, artifacts.info(digest, ScoresInfo).dataset)
     rows = top_moments(scores["importance"], dataset.episodes.lengths, count=count, gap=MOMENT_GAP)
     return [
-        Moment(episode=episode, step=step, **{name: values[row] for name, values in scores.items()})
+        Moment(episode=episode, step=step, **{name: values[row].item() for name, values in scores.items()})
         for row, episode, step in zip(rows, *dataset.locate(rows), strict=True)
     ]

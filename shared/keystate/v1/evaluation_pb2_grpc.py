@@ -48,8 +48,8 @@ class EvaluationStub(object):
                 _registered_method=True)
         self.GetReport = channel.unary_unary(
                 '/keystate.v1.Evaluation/GetReport',
-                request_serializer=keystate_dot_v1_dot_evaluation__pb2.ReportRequest.SerializeToString,
-                response_deserializer=keystate_dot_v1_dot_evaluation__pb2.Report.FromString,
+                request_serializer=keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.Report.FromString,
                 _registered_method=True)
 
 
@@ -72,7 +72,8 @@ class EvaluationServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetReport(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """index.html, and returns.json with the return of every test episode of every seed.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -92,8 +93,8 @@ def add_EvaluationServicer_to_server(servicer, server):
             ),
             'GetReport': grpc.unary_unary_rpc_method_handler(
                     servicer.GetReport,
-                    request_deserializer=keystate_dot_v1_dot_evaluation__pb2.ReportRequest.FromString,
-                    response_serializer=keystate_dot_v1_dot_evaluation__pb2.Report.SerializeToString,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.ReportRequest.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.Report.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -176,8 +177,8 @@ class Evaluation(object):
             request,
             target,
             '/keystate.v1.Evaluation/GetReport',
-            keystate_dot_v1_dot_evaluation__pb2.ReportRequest.SerializeToString,
-            keystate_dot_v1_dot_evaluation__pb2.Report.FromString,
+            keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.Report.FromString,
             options,
             channel_credentials,
             insecure,

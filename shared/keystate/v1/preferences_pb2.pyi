@@ -49,7 +49,7 @@ class RecordDemo(_message.Message):
     def __init__(self, name: _Optional[str] = ..., episodes: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
 
 class GeneratePreferences(_message.Message):
-    __slots__ = ("dataset", "name", "queries", "labels_per_pair", "episodes", "segments", "length", "seed")
+    __slots__ = ("dataset", "name", "queries", "labels_per_pair", "episodes", "segments", "length", "seed", "sampling", "teacher")
     DATASET_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     QUERIES_FIELD_NUMBER: _ClassVar[int]
@@ -58,6 +58,8 @@ class GeneratePreferences(_message.Message):
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    SAMPLING_FIELD_NUMBER: _ClassVar[int]
+    TEACHER_FIELD_NUMBER: _ClassVar[int]
     dataset: str
     name: str
     queries: int
@@ -66,7 +68,9 @@ class GeneratePreferences(_message.Message):
     segments: int
     length: int
     seed: int
-    def __init__(self, dataset: _Optional[str] = ..., name: _Optional[str] = ..., queries: _Optional[int] = ..., labels_per_pair: _Optional[int] = ..., episodes: _Optional[int] = ..., segments: _Optional[int] = ..., length: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+    sampling: str
+    teacher: str
+    def __init__(self, dataset: _Optional[str] = ..., name: _Optional[str] = ..., queries: _Optional[int] = ..., labels_per_pair: _Optional[int] = ..., episodes: _Optional[int] = ..., segments: _Optional[int] = ..., length: _Optional[int] = ..., seed: _Optional[int] = ..., sampling: _Optional[str] = ..., teacher: _Optional[str] = ...) -> None: ...
 
 class ImportPreferences(_message.Message):
     __slots__ = ("upload", "dataset", "name")
@@ -121,7 +125,7 @@ class DatasetInfo(_message.Message):
     def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., episodes: _Optional[int] = ..., steps: _Optional[int] = ..., terminated: _Optional[int] = ..., shortest: _Optional[int] = ..., longest: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., has_actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., mean_return: _Optional[float] = ..., environment: _Optional[_Union[Environment, _Mapping]] = ...) -> None: ...
 
 class PreferencesInfo(_message.Message):
-    __slots__ = ("digest", "name", "dataset", "pairs", "ties", "labels", "segments", "longest_segment", "synthetic")
+    __slots__ = ("digest", "name", "dataset", "pairs", "ties", "labels", "segments", "longest_segment", "synthetic", "teacher")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
@@ -131,6 +135,7 @@ class PreferencesInfo(_message.Message):
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     LONGEST_SEGMENT_FIELD_NUMBER: _ClassVar[int]
     SYNTHETIC_FIELD_NUMBER: _ClassVar[int]
+    TEACHER_FIELD_NUMBER: _ClassVar[int]
     digest: str
     name: str
     dataset: str
@@ -140,7 +145,8 @@ class PreferencesInfo(_message.Message):
     segments: int
     longest_segment: int
     synthetic: bool
-    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., dataset: _Optional[str] = ..., pairs: _Optional[int] = ..., ties: _Optional[int] = ..., labels: _Optional[int] = ..., segments: _Optional[int] = ..., longest_segment: _Optional[int] = ..., synthetic: bool = ...) -> None: ...
+    teacher: str
+    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., dataset: _Optional[str] = ..., pairs: _Optional[int] = ..., ties: _Optional[int] = ..., labels: _Optional[int] = ..., segments: _Optional[int] = ..., longest_segment: _Optional[int] = ..., synthetic: bool = ..., teacher: _Optional[str] = ...) -> None: ...
 
 class DatasetList(_message.Message):
     __slots__ = ("items", "next_page_token")

@@ -104,7 +104,7 @@ class PreferencesServicer(object):
     """
 
     def Upload(self, request_iterator, context):
-        """Stores the files of one dataset or label sheet. Nothing is kept unless the stream ends well.
+        """Stores the files of one dataset, label sheet or ranking. Nothing is kept unless the stream ends well.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

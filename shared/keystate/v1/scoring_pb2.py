@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from keystate.v1 import common_pb2 as keystate_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19keystate/v1/scoring.proto\x12\x0bkeystate.v1\x1a\x18keystate/v1/common.proto\"B\n\x0cScoreRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x06states\x18\x02 \x01(\x0b\x32\x13.keystate.v1.Tensor\"\xb3\x01\n\x06Scores\x12\r\n\x05model\x18\x01 \x01(\t\x12\'\n\nimportance\x18\x02 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12#\n\x06weight\x18\x03 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12#\n\x06reward\x18\x04 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12\'\n\npercentile\x18\x05 \x01(\x0b\x32\x13.keystate.v1.Tensor\".\n\x0cScoreDataset\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\"v\n\nScoresInfo\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x04 \x01(\t\x12\x12\n\x05steps\x18\x05 \x01(\rH\x01\x88\x01\x01\x42\x07\n\x05_nameB\x08\n\x06_steps\"1\n\x10TopStatesRequest\x12\x0e\n\x06scores\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\"\xd6\x01\n\x06Moment\x12\x14\n\x07\x65pisode\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x11\n\x04step\x18\x02 \x01(\rH\x01\x88\x01\x01\x12\x17\n\nimportance\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x06weight\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12\x13\n\x06reward\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x17\n\npercentile\x18\x06 \x01(\x01H\x05\x88\x01\x01\x42\n\n\x08_episodeB\x07\n\x05_stepB\r\n\x0b_importanceB\t\n\x07_weightB\t\n\x07_rewardB\r\n\x0b_percentile\"6\n\x0eTopStatesReply\x12$\n\x07moments\x18\x01 \x03(\x0b\x32\x13.keystate.v1.Moment2\xce\x02\n\x07Scoring\x12\x37\n\x05Score\x12\x19.keystate.v1.ScoreRequest\x1a\x13.keystate.v1.Scores\x12L\n\x14ValidateScoreDataset\x12\x19.keystate.v1.ScoreDataset\x1a\x19.keystate.v1.ScoreDataset\x12\x39\n\tGetScores\x12\x13.keystate.v1.Lookup\x1a\x17.keystate.v1.ScoresInfo\x12\x38\n\nReadScores\x12\x13.keystate.v1.Lookup\x1a\x13.keystate.v1.Scores0\x01\x12G\n\tTopStates\x12\x1d.keystate.v1.TopStatesRequest\x1a\x1b.keystate.v1.TopStatesReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19keystate/v1/scoring.proto\x12\x0bkeystate.v1\x1a\x18keystate/v1/common.proto\"h\n\x0cScoreRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x06states\x18\x02 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12$\n\x07\x61\x63tions\x18\x03 \x01(\x0b\x32\x13.keystate.v1.Tensor\"\xfa\x01\n\x06Scores\x12\r\n\x05model\x18\x01 \x01(\t\x12\'\n\nimportance\x18\x02 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12#\n\x06weight\x18\x03 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12#\n\x06reward\x18\x04 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12\'\n\npercentile\x18\x05 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12 \n\x03\x66\x61r\x18\x06 \x01(\x0b\x32\x13.keystate.v1.Tensor\x12#\n\x06spread\x18\x07 \x01(\x0b\x32\x13.keystate.v1.Tensor\".\n\x0cScoreDataset\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\"v\n\nScoresInfo\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x04 \x01(\t\x12\x12\n\x05steps\x18\x05 \x01(\rH\x01\x88\x01\x01\x42\x07\n\x05_nameB\x08\n\x06_steps\"1\n\x10TopStatesRequest\x12\x0e\n\x06scores\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\"\x90\x02\n\x06Moment\x12\x14\n\x07\x65pisode\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x11\n\x04step\x18\x02 \x01(\rH\x01\x88\x01\x01\x12\x17\n\nimportance\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x06weight\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12\x13\n\x06reward\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x17\n\npercentile\x18\x06 \x01(\x01H\x05\x88\x01\x01\x12\x10\n\x03\x66\x61r\x18\x07 \x01(\x08H\x06\x88\x01\x01\x12\x13\n\x06spread\x18\x08 \x01(\x01H\x07\x88\x01\x01\x42\n\n\x08_episodeB\x07\n\x05_stepB\r\n\x0b_importanceB\t\n\x07_weightB\t\n\x07_rewardB\r\n\x0b_percentileB\x06\n\x04_farB\t\n\x07_spread\"6\n\x0eTopStatesReply\x12$\n\x07moments\x18\x01 \x03(\x0b\x32\x13.keystate.v1.Moment\"v\n\x07\x45xplain\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x07\x64\x61taset\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07moments\x18\x03 \x01(\rH\x01\x88\x01\x01\x12\x10\n\x03\x65nv\x18\x04 \x01(\tH\x02\x88\x01\x01\x42\n\n\x08_datasetB\n\n\x08_momentsB\x06\n\x04_env\"\xd9\x01\n\x07\x46\x65\x61ture\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x06\x63olumn\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x0c\n\x04side\x18\x03 \x01(\t\x12\x17\n\nseparation\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\x08reliance\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x17\n\ntop_median\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x13\n\x06median\x18\x07 \x01(\x01H\x04\x88\x01\x01\x42\t\n\x07_columnB\r\n\x0b_separationB\x0b\n\t_relianceB\r\n\x0b_top_medianB\t\n\x07_median\"\x8d\x02\n\x0f\x45xplanationInfo\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x04 \x01(\t\x12\x0e\n\x06scores\x18\x05 \x01(\t\x12$\n\x07moments\x18\x06 \x03(\x0b\x32\x13.keystate.v1.Moment\x12&\n\x08\x66\x65\x61tures\x18\x07 \x03(\x0b\x32\x14.keystate.v1.Feature\x12\x13\n\x06\x66rames\x18\x08 \x01(\x08H\x01\x88\x01\x01\x12\x1c\n\x0flearned_nothing\x18\t \x01(\x08H\x02\x88\x01\x01\x42\x07\n\x05_nameB\t\n\x07_framesB\x12\n\x10_learned_nothing2\x9b\x04\n\x07Scoring\x12\x37\n\x05Score\x12\x19.keystate.v1.ScoreRequest\x1a\x13.keystate.v1.Scores\x12L\n\x14ValidateScoreDataset\x12\x19.keystate.v1.ScoreDataset\x1a\x19.keystate.v1.ScoreDataset\x12\x39\n\tGetScores\x12\x13.keystate.v1.Lookup\x1a\x17.keystate.v1.ScoresInfo\x12\x38\n\nReadScores\x12\x13.keystate.v1.Lookup\x1a\x13.keystate.v1.Scores0\x01\x12G\n\tTopStates\x12\x1d.keystate.v1.TopStatesRequest\x1a\x1b.keystate.v1.TopStatesReply\x12=\n\x0fValidateExplain\x12\x14.keystate.v1.Explain\x1a\x14.keystate.v1.Explain\x12\x43\n\x0eGetExplanation\x12\x13.keystate.v1.Lookup\x1a\x1c.keystate.v1.ExplanationInfo\x12G\n\x14GetExplanationReport\x12\x1a.keystate.v1.ReportRequest\x1a\x13.keystate.v1.Reportb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,19 +33,25 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'keystate.v1.scoring_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SCOREREQUEST']._serialized_start=68
-  _globals['_SCOREREQUEST']._serialized_end=134
-  _globals['_SCORES']._serialized_start=137
-  _globals['_SCORES']._serialized_end=316
-  _globals['_SCOREDATASET']._serialized_start=318
-  _globals['_SCOREDATASET']._serialized_end=364
-  _globals['_SCORESINFO']._serialized_start=366
-  _globals['_SCORESINFO']._serialized_end=484
-  _globals['_TOPSTATESREQUEST']._serialized_start=486
-  _globals['_TOPSTATESREQUEST']._serialized_end=535
-  _globals['_MOMENT']._serialized_start=538
-  _globals['_MOMENT']._serialized_end=752
-  _globals['_TOPSTATESREPLY']._serialized_start=754
-  _globals['_TOPSTATESREPLY']._serialized_end=808
-  _globals['_SCORING']._serialized_start=811
-  _globals['_SCORING']._serialized_end=1145
+  _globals['_SCOREREQUEST']._serialized_end=172
+  _globals['_SCORES']._serialized_start=175
+  _globals['_SCORES']._serialized_end=425
+  _globals['_SCOREDATASET']._serialized_start=427
+  _globals['_SCOREDATASET']._serialized_end=473
+  _globals['_SCORESINFO']._serialized_start=475
+  _globals['_SCORESINFO']._serialized_end=593
+  _globals['_TOPSTATESREQUEST']._serialized_start=595
+  _globals['_TOPSTATESREQUEST']._serialized_end=644
+  _globals['_MOMENT']._serialized_start=647
+  _globals['_MOMENT']._serialized_end=919
+  _globals['_TOPSTATESREPLY']._serialized_start=921
+  _globals['_TOPSTATESREPLY']._serialized_end=975
+  _globals['_EXPLAIN']._serialized_start=977
+  _globals['_EXPLAIN']._serialized_end=1095
+  _globals['_FEATURE']._serialized_start=1098
+  _globals['_FEATURE']._serialized_end=1315
+  _globals['_EXPLANATIONINFO']._serialized_start=1318
+  _globals['_EXPLANATIONINFO']._serialized_end=1587
+  _globals['_SCORING']._serialized_start=1590
+  _globals['_SCORING']._serialized_end=2129
 # @@protoc_insertion_point(module_scope)

@@ -62,6 +62,21 @@ class ScoringStub(object):
                 request_serializer=keystate_dot_v1_dot_scoring__pb2.TopStatesRequest.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_scoring__pb2.TopStatesReply.FromString,
                 _registered_method=True)
+        self.ValidateExplain = channel.unary_unary(
+                '/keystate.v1.Scoring/ValidateExplain',
+                request_serializer=keystate_dot_v1_dot_scoring__pb2.Explain.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_scoring__pb2.Explain.FromString,
+                _registered_method=True)
+        self.GetExplanation = channel.unary_unary(
+                '/keystate.v1.Scoring/GetExplanation',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_scoring__pb2.ExplanationInfo.FromString,
+                _registered_method=True)
+        self.GetExplanationReport = channel.unary_unary(
+                '/keystate.v1.Scoring/GetExplanationReport',
+                request_serializer=keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.Report.FromString,
+                _registered_method=True)
 
 
 class ScoringServicer(object):
@@ -103,6 +118,26 @@ class ScoringServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ValidateExplain(self, request, context):
+        """An explanation is a run too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExplanation(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExplanationReport(self, request, context):
+        """index.html, explanation.json, and each figure as an SVG file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ScoringServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -130,6 +165,21 @@ def add_ScoringServicer_to_server(servicer, server):
                     servicer.TopStates,
                     request_deserializer=keystate_dot_v1_dot_scoring__pb2.TopStatesRequest.FromString,
                     response_serializer=keystate_dot_v1_dot_scoring__pb2.TopStatesReply.SerializeToString,
+            ),
+            'ValidateExplain': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateExplain,
+                    request_deserializer=keystate_dot_v1_dot_scoring__pb2.Explain.FromString,
+                    response_serializer=keystate_dot_v1_dot_scoring__pb2.Explain.SerializeToString,
+            ),
+            'GetExplanation': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetExplanation,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_scoring__pb2.ExplanationInfo.SerializeToString,
+            ),
+            'GetExplanationReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetExplanationReport,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.ReportRequest.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.Report.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -269,6 +319,87 @@ class Scoring(object):
             '/keystate.v1.Scoring/TopStates',
             keystate_dot_v1_dot_scoring__pb2.TopStatesRequest.SerializeToString,
             keystate_dot_v1_dot_scoring__pb2.TopStatesReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateExplain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Scoring/ValidateExplain',
+            keystate_dot_v1_dot_scoring__pb2.Explain.SerializeToString,
+            keystate_dot_v1_dot_scoring__pb2.Explain.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetExplanation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Scoring/GetExplanation',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_scoring__pb2.ExplanationInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetExplanationReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Scoring/GetExplanationReport',
+            keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.Report.FromString,
             options,
             channel_credentials,
             insecure,

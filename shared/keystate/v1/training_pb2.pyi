@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Train(_message.Message):
-    __slots__ = ("preferences", "name", "method", "recipe", "steps", "lambda1", "lambda2", "seed")
+    __slots__ = ("preferences", "name", "method", "recipe", "steps", "lambda1", "lambda2", "seed", "actions", "members", "decay")
     PREFERENCES_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
@@ -16,6 +16,9 @@ class Train(_message.Message):
     LAMBDA1_FIELD_NUMBER: _ClassVar[int]
     LAMBDA2_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    DECAY_FIELD_NUMBER: _ClassVar[int]
     preferences: str
     name: str
     method: str
@@ -24,24 +27,29 @@ class Train(_message.Message):
     lambda1: float
     lambda2: float
     seed: int
-    def __init__(self, preferences: _Optional[str] = ..., name: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., steps: _Optional[int] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., seed: _Optional[int] = ...) -> None: ...
+    actions: bool
+    members: int
+    decay: float
+    def __init__(self, preferences: _Optional[str] = ..., name: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., steps: _Optional[int] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., seed: _Optional[int] = ..., actions: bool = ..., members: _Optional[int] = ..., decay: _Optional[float] = ...) -> None: ...
 
 class Trial(_message.Message):
-    __slots__ = ("lambda1", "lambda2", "held_out_pairs", "loss", "accuracy")
+    __slots__ = ("lambda1", "lambda2", "held_out_pairs", "loss", "accuracy", "decay")
     LAMBDA1_FIELD_NUMBER: _ClassVar[int]
     LAMBDA2_FIELD_NUMBER: _ClassVar[int]
     HELD_OUT_PAIRS_FIELD_NUMBER: _ClassVar[int]
     LOSS_FIELD_NUMBER: _ClassVar[int]
     ACCURACY_FIELD_NUMBER: _ClassVar[int]
+    DECAY_FIELD_NUMBER: _ClassVar[int]
     lambda1: float
     lambda2: float
     held_out_pairs: int
     loss: float
     accuracy: float
-    def __init__(self, lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., loss: _Optional[float] = ..., accuracy: _Optional[float] = ...) -> None: ...
+    decay: float
+    def __init__(self, lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., loss: _Optional[float] = ..., accuracy: _Optional[float] = ..., decay: _Optional[float] = ...) -> None: ...
 
 class ModelInfo(_message.Message):
-    __slots__ = ("digest", "name", "preferences", "dataset", "method", "recipe", "seed", "state_shape", "features", "lambda1", "lambda2", "held_out_pairs", "held_out_accuracy", "unseen_episodes", "unseen_accuracy", "search")
+    __slots__ = ("digest", "name", "preferences", "dataset", "method", "recipe", "seed", "state_shape", "features", "lambda1", "lambda2", "held_out_pairs", "held_out_accuracy", "unseen_episodes", "unseen_accuracy", "search", "decay", "actions", "action_shape", "members", "agreement", "learned_nothing")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PREFERENCES_FIELD_NUMBER: _ClassVar[int]
@@ -58,6 +66,12 @@ class ModelInfo(_message.Message):
     UNSEEN_EPISODES_FIELD_NUMBER: _ClassVar[int]
     UNSEEN_ACCURACY_FIELD_NUMBER: _ClassVar[int]
     SEARCH_FIELD_NUMBER: _ClassVar[int]
+    DECAY_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_SHAPE_FIELD_NUMBER: _ClassVar[int]
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    AGREEMENT_FIELD_NUMBER: _ClassVar[int]
+    LEARNED_NOTHING_FIELD_NUMBER: _ClassVar[int]
     digest: str
     name: str
     preferences: str
@@ -74,7 +88,13 @@ class ModelInfo(_message.Message):
     unseen_episodes: int
     unseen_accuracy: float
     search: _containers.RepeatedCompositeFieldContainer[Trial]
-    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., preferences: _Optional[str] = ..., dataset: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., seed: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., held_out_accuracy: _Optional[float] = ..., unseen_episodes: _Optional[int] = ..., unseen_accuracy: _Optional[float] = ..., search: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ...) -> None: ...
+    decay: float
+    actions: bool
+    action_shape: _containers.RepeatedScalarFieldContainer[int]
+    members: int
+    agreement: float
+    learned_nothing: bool
+    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., preferences: _Optional[str] = ..., dataset: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., seed: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., held_out_accuracy: _Optional[float] = ..., unseen_episodes: _Optional[int] = ..., unseen_accuracy: _Optional[float] = ..., search: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., decay: _Optional[float] = ..., actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., members: _Optional[int] = ..., agreement: _Optional[float] = ..., learned_nothing: bool = ...) -> None: ...
 
 class ModelList(_message.Message):
     __slots__ = ("items", "next_page_token")

@@ -1,0 +1,50 @@
+"""Pages about a stored result. Only the title is added here: artifacts hold digests, never names."""
+
+import base64
+import json
+from pathlib import PurePosixPath
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from keystate import wording
+from keystate.specs.options import WEIGHTED_METHODS
+from keystate.specs.results import DatasetInfo, ExplanationInfo, ModelInfo, PreferencesInfo, StudyInfo
+from keystate.storage.artifacts import Artifacts
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("keystate_services", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_MEDIA_TYPES = {".svg": "image/svg+xml", ".png": "image/png"}
+
+
+def render(template: str, artifacts: Artifacts, result: StudyInfo | ExplanationInfo, title: str) -> bytes:
+    blobs, model = (
+        artifacts.manifest(result.digest, type(result)).blobs,
+        artifacts.info(result.model, ModelInfo),
+    )
+
+    def image(name: str) -> str:
+        encoded = base64.b64encode(artifacts.path(blobs[name]).read_bytes()).decode()
+        return f"data:{_MEDIA_TYPES[PurePosixPath(name).suffix]};base64,{encoded}"
+
+    def data(name: str) -> Any:
+        return json.loads(artifacts.path(blobs[name]).read_bytes())
+
+    page = _TEMPLATES.get_template(template).render(
+        title=title,
+        result=result,
+        model=model,
+        weighted=model.method in WEIGHTED_METHODS,
+        dataset=artifacts.info(result.dataset, DatasetInfo),
+        preferences=artifacts.info(model.preferences, PreferencesInfo),
+        blobs=blobs,
+        image=image,
+        data=data,
+        wording=wording,
+    )
+    return page.encode()

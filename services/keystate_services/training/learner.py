@@ -1,0 +1,59 @@
+"""One set of preferences, ready to have models fitted to it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from keystate.core import recipes
+from keystate.core.devices import best_compute
+from keystate.core.fitting import Member, fit
+from keystate.core.inputs import discrete_choices
+from keystate.core.pairs import Pairs
+from keystate.core.reward_model import RewardModel
+from keystate.errors import NotPossible
+from keystate.specs.options import LearnOptions
+from keystate.storage.preferences import read_preferences
+from keystate_services.runtime.workspace import Workspace
+
+
+class Learner:
+    """`inputs` holds the steps that any segment covers, and `segments` are ranges of it."""
+
+    def __init__(self, spec: LearnOptions, work: Workspace) -> None:
+        self._spec, self._progress = spec, work.progress
+        self.preferences = read_preferences(work.artifacts, work.inputs["preferences"])
+        rows, self.segments = self.preferences.segments.compacted()
+        self.inputs = self.preferences.dataset.inputs(rows, actions=spec.actions)
+        self.compute = best_compute(allow_bfloat16=spec.recipe != "published")
+
+    def _ranked_by_episode(self, pairs: Pairs) -> Pairs:
+        """T-REX's labels. Segments of one episode, or of two with equal returns, have no rank."""
+        dataset = self.preferences.dataset
+        episodes, _ = dataset.locate(self.preferences.segments.starts)
+        ranked = pairs.relabelled(dataset.returns(dataset.episodes)[episodes])
+        if ranked.tied.all():
+            raise NotPossible(
+                "No pair compares episodes with different returns, as T-REX needs. Use --method bt."
+            )
+        return ranked[~ranked.tied]
+
+    def member_seeds(self, count: int) -> list[int]:
+        """Unrelated to those of any other seed, so that two fits share no member."""
+        seeds: list[int] = np.random.SeedSequence(self._spec.seed).generate_state(count).tolist()
+        return seeds
+
+    def fit(self, pairs: Pairs, members: Sequence[Member]) -> RewardModel:
+        spec, (state_width,) = self._spec, self.preferences.dataset.info.state_shape
+        schedule = recipes.schedule(spec.recipe, len(pairs))
+        choices = discrete_choices(self.inputs[:, state_width:])
+        return fit(
+            self.inputs,
+            self.segments,
+            self._ranked_by_episode(pairs) if spec.method == "trex" else pairs,
+            architecture=recipes.architecture(spec.method, spec.recipe, self.inputs.shape[1], choices),
+            schedule=replace(schedule, steps=spec.steps or schedule.steps),
+            members=members,
+            compute=self.compute,
+            progress=self._progress,
+        )
