@@ -1,4 +1,4 @@
-"""Accuracy on unseen episodes and time to fit, with the paper's 5,000 pairs.
+"""Accuracy on unseen episodes and time to fit, with 5,000 pairs.
 
 python -m tests.benchmarks.fitting FOLDER_OR_DATASET...
 """
