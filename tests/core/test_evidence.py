@@ -40,6 +40,7 @@ def test_far_states_include_holes_in_the_data_and_changed_constants():
 def test_a_few_distinct_states_are_all_familiar():
     states = np.eye(5)
     assert far(states.repeat(100, axis=0), states, np.zeros(5)) == [0, 1]
+    assert far(states, states) == [0]
     assert far(states[:1], states[:1], states[1:]) == [0, 1]
 
 

@@ -16,6 +16,10 @@ MARGIN = 0.25
 LEAST_RADIUS = 0.1
 
 
+def _at_most(count: int, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return inputs if len(inputs) <= count else inputs[rng.integers(len(inputs), size=count)]
+
+
 def spread_out(points: Tensor, count: int, generator: torch.Generator) -> Tensor:
     """Some of the points, each drawn the likelier the farther it is from those before, as in k-means++."""
     chosen = [points[0]]
@@ -48,9 +52,7 @@ class Familiarity(nn.Module):
         self.low, self.high = low - margin, high + margin
         rng = np.random.default_rng(0)
         candidates, others = (
-            self.standardiser(
-                torch.from_numpy(inputs[rng.integers(len(inputs), size=min(len(inputs), rows))])
-            )
+            self.standardiser(torch.from_numpy(_at_most(rows, inputs, rng)))
             for rows in (SAMPLE_ROWS, 5 * SAMPLE_ROWS)
         )
         self.landmarks = spread_out(candidates, LANDMARKS, torch.Generator().manual_seed(0))
