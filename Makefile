@@ -5,13 +5,37 @@ BIN := .venv/bin
 GENERATOR := grpcio-tools==1.71.2
 PROTOC := .venv-protos/bin/python -m grpc_tools.protoc -Iprotos protos/keystate/v1/*.proto
 
-.PHONY: demo test lint generate
+# What the cluster's tests run, from conda-forge.
+PROGRAMS := caddy docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server minio-server \
+	openssl redis-server
+CONDA ?= $(firstword $(foreach each,micromamba mamba conda,$(shell command -v $(each))))
+STRICT := KEYSTATE_TEST_PROGRAMS=required
+
+.PHONY: demo test test-faults test-deploy programs lint generate images up down deploy
 
 demo: .venv/.all
 	$(BIN)/keystate demo
 
 test: .venv/.dev
 	$(BIN)/pytest
+
+test-faults: .venv/.dev .programs/.installed
+	$(STRICT) $(BIN)/pytest tests/cluster/test_faults.py
+
+test-deploy: .venv/.dev programs
+	$(STRICT) $(BIN)/pytest tests/deploy
+
+# Without a Docker engine, images are built by buildah, on a base that debootstrap makes. That needs root.
+programs: .programs/.installed
+	docker info >/dev/null 2>&1 || { command -v buildah && command -v debootstrap; } >/dev/null || \
+	{ apt-get update -qq && apt-get install -y -qq buildah debootstrap; }
+
+# docs/operations.md lists the variables that these four take.
+images deploy:
+	@$(PYTHON) -m deploy.$(subst deploy,kubernetes,$@)
+
+up down:
+	@$(PYTHON) -m deploy.compose $@
 
 lint: .venv/.dev .venv-protos/.installed
 	$(BIN)/ruff check
@@ -41,4 +65,10 @@ $(BIN)/python:
 .venv-protos/.installed: Makefile
 	$(PYTHON) -m venv .venv-protos
 	.venv-protos/bin/pip install --quiet $(GENERATOR)
+	touch $@
+
+.programs/.installed: Makefile
+	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda, to fetch: $(PROGRAMS)" >&2; exit 1; }
+	rm -rf .programs
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.programs" --override-channels -c conda-forge $(PROGRAMS)
 	touch $@

@@ -1,7 +1,9 @@
 """Print docs/reference.md, from the commands and settings as they are declared."""
 
+from pydantic.fields import FieldInfo
+
 from keystate.cli.app import app
-from keystate.settings import Settings
+from keystate.settings import ClusterSettings, Settings
 
 OPENING = """\
 # Reference
@@ -19,15 +21,39 @@ a wrong use of the command line, and 130 after an interruption.
 | --- | --- | --- |"""
 
 
-def reference() -> str:
-    rows = [
-        f"| `KEYSTATE_{name.upper()}` "
-        f"| {f'`{field.default}`' if field.default and not field.default_factory else ''} "
-        f"| {field.description} |"
-        for name, field in Settings.model_fields.items()
+CLUSTER = """
+The processes of a cluster read these too. The chart and the compose file set the addresses and the secrets.
+
+| Variable | Default | Meaning |
+| --- | --- | --- |"""
+
+
+def default_of(field: FieldInfo) -> str:
+    if field.is_required():
+        return "Required"
+    return f"`{field.default}`" if field.default and not field.default_factory else ""
+
+
+def rows(settings: type[Settings]) -> list[str]:
+    return [
+        f"| `KEYSTATE_{name.upper()}` | {default_of(field)} | {field.description} |"
+        for name, field in settings.model_fields.items()
+        if name in settings.__annotations__
     ]
+
+
+def reference() -> str:
     commands = app.generate_docs()
-    return "\n".join([OPENING, *rows, "", commands[commands.index("## keystate ") :].strip()])
+    return "\n".join(
+        [
+            OPENING,
+            *rows(Settings),
+            CLUSTER,
+            *rows(ClusterSettings),
+            "",
+            commands[commands.index("## keystate ") :].strip(),
+        ]
+    )
 
 
 if __name__ == "__main__":

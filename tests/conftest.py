@@ -1,4 +1,7 @@
+import json
 import os
+import uuid
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,15 +10,14 @@ from hypothesis import settings
 from keystate import Client
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.folder import FolderStore
-from tests.support import planted_columns, processes_of, wait_until, write_hdf5
+from tests.cluster.parts import Backends
+from tests.support import planted_columns, processes_of, run_keystate, wait_until, write_hdf5
 
 settings.register_profile("keystate", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("keystate")
 
 # No test may reach the developer's own server or data.
-for variable in [
-    name for name in os.environ if name.startswith("KEYSTATE_") and name != "KEYSTATE_TEST_DATA"
-]:
+for variable in [name for name in os.environ if name.startswith("KEYSTATE_") and "_TEST_" not in name]:
     del os.environ[variable]
 os.environ.update(KEYSTATE_WORKERS="2", KEYSTATE_IDLE_SECONDS="1", HF_HUB_OFFLINE="1")
 
@@ -32,8 +34,33 @@ def artifacts(tmp_path):
     return Artifacts(FolderStore(tmp_path / "store", tmp_path / "scratch"))
 
 
-def _checked_home(folder):
-    yield folder
+@pytest.fixture(scope="session")
+def backends(tmp_path_factory):
+    """A real MinIO and a real Redis."""
+    with closing(Backends(tmp_path_factory.mktemp("backends"))) as backends:
+        yield backends.wait_ready()
+
+
+@pytest.fixture(params=["folder", "s3"])
+def store(request, artifacts):
+    """An empty store of each kind."""
+    if request.param == "folder":
+        return artifacts.store
+    backends = request.getfixturevalue("backends")
+    return backends.store(s3_url=f"{backends.settings['s3_url']}/{uuid.uuid4().hex}")
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """What `keystate demo` prints on one machine, and the folder that it ran in."""
+    folder = tmp_path_factory.mktemp("demo").resolve()
+    result = run_keystate(folder / "home", "demo", "--json", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    _check_home(folder / "home")
+    return json.loads(result.stdout), folder
+
+
+def _check_home(folder):
     wait_until(lambda: not processes_of(folder))
     log = folder / "server" / "server.log"
     assert not log.exists() or "Traceback" not in log.read_text()
@@ -42,12 +69,14 @@ def _checked_home(folder):
 @pytest.fixture
 def own_home(tmp_path):
     """A home for a test that starts, stops or kills its server. No process may outlast the test."""
-    yield from _checked_home(tmp_path.resolve() / "home")
+    yield (folder := tmp_path.resolve() / "home")
+    _check_home(folder)
 
 
 @pytest.fixture(scope="session")
 def home(tmp_path_factory):
-    yield from _checked_home(tmp_path_factory.mktemp("home").resolve())
+    yield (folder := tmp_path_factory.mktemp("home").resolve())
+    _check_home(folder)
 
 
 @pytest.fixture(scope="session")

@@ -4,14 +4,11 @@
 the home and the open server lock.
 """
 
-import ipaddress
-import logging
 import os
 import secrets
 import shutil
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -19,78 +16,40 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-import grpc
-
 from keystate.client.connection import Connection
-from keystate.errors import InvalidInput, NotPossible
+from keystate.errors import NotPossible
 from keystate.home import Home, ServerCard
 from keystate.settings import Settings, usable_cores
-from keystate.storage.artifacts import Artifacts
 from keystate.storage.folder import FolderStore
-from keystate.v1.evaluation_pb2_grpc import add_EvaluationServicer_to_server
-from keystate.v1.orchestrator_pb2_grpc import add_OrchestratorServicer_to_server
-from keystate.v1.preferences_pb2_grpc import add_PreferencesServicer_to_server
-from keystate.v1.scoring_pb2_grpc import add_ScoringServicer_to_server
-from keystate.v1.training_pb2_grpc import add_TrainingServicer_to_server
-from keystate_services.evaluation.servicer import Evaluation
-from keystate_services.orchestrator.ledger import Ledger
-from keystate_services.orchestrator.owners import Owners
+from keystate_services.assembly import OWNERS, add_orchestrator, add_owner
 from keystate_services.orchestrator.scheduler import Scheduler
-from keystate_services.orchestrator.servicer import Orchestrator
-from keystate_services.preferences.servicer import Preferences
-from keystate_services.runtime.failures import LOG_FORMAT
 from keystate_services.runtime.job_process import JobProcess
+from keystate_services.runtime.listening import stop_signal
 from keystate_services.runtime.local_queue import LocalQueue
-from keystate_services.runtime.rpc import make_server
-from keystate_services.scoring.servicer import Scoring
-from keystate_services.training.servicer import Training
+from keystate_services.runtime.logs import start_logging
+from keystate_services.runtime.rpc import Server
 
 TICK_SECONDS = 0.1
 DRAIN_SECONDS = 2
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _bind(address: str, token: str | None) -> tuple[grpc.Server, str]:
-    """A server that is not started yet, and its address with the port filled in."""
-    host, _, port = address.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
-        raise InvalidInput(f"{address!r} is not an address. Give HOST:PORT, such as 127.0.0.1:50051.")
-    if not token and not _is_loopback(host):
-        raise NotPossible(
-            f"Other machines can reach {host}, so the server needs a token. Set KEYSTATE_TOKEN."
-        )
-    server = make_server(token)
-    try:
-        return server, f"{host}:{server.add_insecure_port(address)}"
-    except RuntimeError:
-        raise NotPossible(
-            f"Cannot listen at {address}: it is in use, or not this machine's. Give another."
-        ) from None
-
-
 @contextmanager
-def _running(server: grpc.Server, card: ServerCard, home: Home, settings: Settings) -> Iterator[Scheduler]:
+def _running(server: Server, card: ServerCard, home: Home, settings: Settings) -> Iterator[Scheduler]:
     """Call it holding the home's server lock."""
-    logging.basicConfig(format=LOG_FORMAT)
+    start_logging("server", [card.token or ""])
     shutil.rmtree(home.scratch, ignore_errors=True)
-    artifacts = Artifacts(FolderStore(home.store, home.scratch))
-    threads = max(1, usable_cores() // settings.workers)
-    queue = LocalQueue(partial(JobProcess, home, threads), settings.workers)
-    owners = Owners(Connection(lambda: (card.address, card.token)))
-    ledger = Ledger(artifacts.store)
-    scheduler = Scheduler(ledger, queue, owners.name_result, settings.abandon_seconds)
-    add_PreferencesServicer_to_server(Preferences(artifacts), server)
-    add_TrainingServicer_to_server(Training(artifacts), server)
-    add_ScoringServicer_to_server(Scoring(artifacts), server)
-    add_EvaluationServicer_to_server(Evaluation(artifacts, settings.environment_modules), server)
-    add_OrchestratorServicer_to_server(Orchestrator(scheduler, ledger, owners), server)
-    server.start()
+    store = FolderStore(home.store, home.scratch)
+    program, threads = (
+        ["keystate_services.worker", str(home.root)],
+        max(1, usable_cores() // settings.workers),
+    )
+    queue = LocalQueue(partial(JobProcess, program, home.scratch, threads), settings.workers)
+    for name in OWNERS:
+        add_owner(name, server, store, settings)
+    scheduler = add_orchestrator(
+        server, store, queue, Connection(lambda: (card.address, card.token)), settings
+    )
+    server.start(*OWNERS, "orchestrator")
     try:
         scheduler.recover()
         home.publish_card(card)
@@ -99,14 +58,7 @@ def _running(server: grpc.Server, card: ServerCard, home: Home, settings: Settin
         home.withdraw_card()
         scheduler.close()
         queue.close()
-        server.stop(DRAIN_SECONDS).wait()
-
-
-def _stop_signal() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    return stop
+        server.drain(DRAIN_SECONDS)
 
 
 def _take_over(home: Home) -> IO[bytes]:
@@ -124,33 +76,33 @@ def _take_over(home: Home) -> IO[bytes]:
 
 def serve(settings: Settings, address: str, on_ready: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM. Unfinished runs resume with the home's next server."""
-    home, stop = Home(settings.home), _stop_signal()
-    server, address = _bind(address, settings.secret)
-    host, _, port = address.rpartition(":")
+    home, stop = Home(settings.home), stop_signal()
+    server = Server(address, settings.secret)
+    host, _, port = server.address.rpartition(":")
     nearby = {"0.0.0.0": "127.0.0.1", "[::]": "localhost"}.get(host, host)
     card = ServerCard(f"{nearby}:{port}", settings.secret, os.getpid(), on_demand=False)
     with ExitStack() as stack:
         with home.lock("start"):
             stack.enter_context(_take_over(home))
             scheduler = stack.enter_context(_running(server, card, home, settings))
-        on_ready(address)
+        on_ready(server.address)
         while not stop.wait(TICK_SECONDS):
-            scheduler.cancel_abandoned()
+            scheduler.tick()
 
 
 def serve_on_demand(settings: Settings) -> None:
     """Serve until no client and no run has been seen for a while."""
-    home, stop = Home(settings.home), _stop_signal()
+    home, stop = Home(settings.home), stop_signal()
     token = secrets.token_urlsafe(32)
-    server, address = _bind("127.0.0.1:0", token)
+    server = Server("127.0.0.1:0", token)
     with _running(
-        server, ServerCard(address, token, os.getpid(), on_demand=True), home, settings
+        server, ServerCard(server.address, token, os.getpid(), on_demand=True), home, settings
     ) as scheduler:
         last_needed = time.monotonic()
         while not stop.wait(TICK_SECONDS) and home.private.exists():
-            scheduler.cancel_abandoned()
+            scheduler.tick()
             with home.try_lock("clients") or nullcontext() as alone:
-                if not alone or scheduler.busy:
+                if not alone or scheduler.running:
                     last_needed = time.monotonic()
                 elif time.monotonic() - last_needed >= settings.idle_seconds:
                     home.withdraw_card()

@@ -1,24 +1,26 @@
 """The program inside a job process: `python -m keystate_services.worker HOME SCRATCH`."""
 
-import logging
 import os
 import pkgutil
 import queue
 import shutil
+import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from keystate.errors import NotPossible
+from keystate.errors import NotPossible, Unavailable
 from keystate.home import Home
 from keystate.settings import Settings
 from keystate.specs import jobs
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.folder import FolderStore
-from keystate_services.runtime.failures import LOG_FORMAT, as_failure
-from keystate_services.runtime.queue import Event, Failed, Finished, Listener, Progressed
+from keystate.storage.store import Store
+from keystate_services.runtime.failures import as_failure
+from keystate_services.runtime.logs import start_logging
+from keystate_services.runtime.queue import Event, Failed, Finished, Listener, Lost, Order, Progressed
 from keystate_services.runtime.workspace import Workspace
 
 # By name, so that a job loads only what it needs: reading a sheet does not wait for torch.
@@ -39,6 +41,11 @@ FUNCTIONS: dict[type[jobs.JobSpec], str] = {
 PROGRESS_SECONDS = 0.1
 
 
+def function_for(kind: type[jobs.JobSpec]) -> Callable[[jobs.JobSpec, Workspace], str]:
+    function: Callable[..., str] = pkgutil.resolve_name(f"keystate_services.{FUNCTIONS[kind]}")
+    return function
+
+
 def _throttled(report: Listener) -> Callable[[float], None]:
     due = 0.0
 
@@ -56,17 +63,20 @@ def execute(job: jobs.Job, artifacts: Artifacts, settings: Settings, report: Lis
         kind = {(kind.__name__, kind.version): kind for kind in FUNCTIONS}.get((job.kind, job.version))
         if kind is None:
             raise NotPossible(f"This worker has no version {job.version} of {job.kind}. Restart the server.")
-        function = pkgutil.resolve_name(f"keystate_services.{FUNCTIONS[kind]}")
+        function = function_for(kind)
         workspace = Workspace(artifacts, job.inputs, _throttled(report), settings.environment_modules)
         started = time.time()
         artifact = function(kind(**job.spec), workspace)
         return Finished(result=jobs.JobResult(artifact=artifact, started=started, finished=time.time()))
+    except Unavailable as error:
+        return Lost(cause=str(error), interrupted=True)
     except Exception as error:
         return Failed(failure=as_failure(error, f"The job {job.kind}"))
 
 
-def main(home: Path, scratch: Path) -> None:
-    logging.basicConfig(format=LOG_FORMAT)
+def take_orders(
+    store: Store, settings: Settings, scratch: Path, prepare: Callable[[], None] = lambda: None
+) -> None:
     # Libraries print, and MuJoCo leaves a log in the working folder. Neither may reach the user.
     events = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -78,16 +88,20 @@ def main(home: Path, scratch: Path) -> None:
             inbox.put(line)
         # The server has gone, perhaps in the middle of a job.
         shutil.rmtree(scratch, ignore_errors=True)
-        os._exit(0)
+        os.killpg(os.getpid(), signal.SIGKILL)
 
     def report(event: Event) -> None:
         print(event.model_dump_json(), file=events, flush=True)
 
     threading.Thread(target=listen, daemon=True).start()
-    artifacts, settings = Artifacts(FolderStore(Home(home).store, scratch)), Settings.read()
+    prepare()
     while True:
-        report(execute(jobs.Job.model_validate_json(inbox.get()), artifacts, settings, report))
+        order = Order.model_validate_json(inbox.get())
+        with order.logged():
+            report(execute(order.job, Artifacts(store), settings, report))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    start_logging("job")
+    home, scratch = map(Path, sys.argv[1:])
+    take_orders(FolderStore(Home(home).store, scratch), Settings.read(), scratch)

@@ -18,7 +18,17 @@ from typing import IO, Literal
 from keystate.errors import NotPossible, Unavailable, needs_full_install
 
 START_SECONDS = 120
-_SERVER_PACKAGES = ("gymnasium", "h5py", "jinja2", "matplotlib", "minari", "safetensors", "scipy", "torch")
+_SERVER_PACKAGES = (
+    "grpc_health",
+    "gymnasium",
+    "h5py",
+    "jinja2",
+    "matplotlib",
+    "minari",
+    "safetensors",
+    "scipy",
+    "torch",
+)
 
 
 @dataclass(frozen=True)

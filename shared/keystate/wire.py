@@ -17,7 +17,13 @@ S = TypeVar("S", bound=Spec)
 CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
     ("grpc.max_send_message_length", limits.MESSAGE_BYTES),
+    # A watch can be silent for hours. Pings notice a peer that has vanished, and keep load balancers open.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
 )
+# The trailing metadata of an error that keystate or its proxy wrote, as against a broken connection.
+OWN_ERROR = "keystate-error"
 CHUNK_BYTES = 2**20
 _DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float32", "float64", "bool")}
 

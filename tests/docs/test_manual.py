@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from keystate.formats.sheet import read_sheet
-from tests.support import ROOT, environment, run_keystate, stored_dataset, write_hdf5
+from tests.support import ROOT, environment, stored_dataset, write_hdf5
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -30,11 +30,9 @@ def run(home, folder, *command):
     return result.stdout
 
 
-def test_the_demo(own_home, tmp_path):
-    result = run_keystate(own_home, "demo", "--json", cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    demo = json.loads(result.stdout)
-    assert demo["report"] == str(tmp_path / "keystate-demo/index.html")
+def test_the_demo(demo):
+    demo, folder = demo
+    assert demo["report"] == str(folder / "keystate-demo/index.html")
     assert "Which states mattered" in Path(demo["report"]).read_text()
     assert demo["model"]["unseen_accuracy"] > 0.95
     assert demo["study"]["baseline"] > 0.9 * demo["dataset"]["mean_return"]

@@ -126,7 +126,7 @@ def spoiled(value):
 def test_bad_files_are_refused_with_the_cause(imported, artifacts, tmp_path, changes, message):
     with pytest.raises(InvalidInput, match=message):
         imported(write_hdf5(tmp_path / "a.hdf5", **columns(10, **changes)))
-    assert len(artifacts.store.children("manifests")) == len(artifacts.store.children("blobs")) == 1, (
+    assert len(artifacts.store.listing("manifests")) == len(artifacts.store.listing("blobs")) == 1, (
         "the upload"
     )
     assert not list((tmp_path / "scratch").iterdir())

@@ -6,19 +6,13 @@ import grpc
 import numpy as np
 import pytest
 
-from keystate.v1 import evaluation_pb2, orchestrator_pb2, preferences_pb2, scoring_pb2, training_pb2
+from keystate.v1 import preferences_pb2, scoring_pb2
 from keystate.v1.common_pb2 import Page, Tensor
 from keystate.v1.orchestrator_pb2 import RunRequest, SubmitRunRequest
 from keystate.v1.orchestrator_pb2_grpc import OrchestratorStub
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate.v1.scoring_pb2_grpc import ScoringStub
-
-METHODS = [
-    method
-    for module in (evaluation_pb2, orchestrator_pb2, preferences_pb2, scoring_pb2, training_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
-    for method in service.methods
-]
+from tests.protocol import METHODS, status_of_empty_call
 
 
 @pytest.fixture(scope="module")
@@ -37,22 +31,11 @@ def token(card):
     return {"metadata": [("authorization", f"Bearer {card['token']}")], "timeout": 120}
 
 
-def status_of_empty_call(channel, method, **options):
-    call = channel.stream_stream(f"/{method.containing_service.full_name}/{method.name}")(
-        iter([b""]), **options
-    )
-    try:
-        list(call)
-    except grpc.RpcError as error:
-        return error.code()
-    return grpc.StatusCode.OK
-
-
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 def test_every_method_needs_the_token_and_explains_an_empty_request(channel, token, method):
     for metadata in ([], [("authorization", "Bearer wrong")]):
         assert status_of_empty_call(channel, method, metadata=metadata) == grpc.StatusCode.UNAUTHENTICATED
-    expected = {"OK"} if method.name.startswith("List") else {"INVALID_ARGUMENT", "NOT_FOUND"}
+    expected = {"OK"} if method.name.startswith(("List", "Collect")) else {"INVALID_ARGUMENT", "NOT_FOUND"}
     assert status_of_empty_call(channel, method, **token).name in expected
 
 

@@ -49,7 +49,9 @@ def test_the_protos_match_the_specs(name):
         (kind, repeated), field = bare(declared.annotation), fields[field_name]
         assert field.is_repeated == repeated, field_name
         if kind in SCALARS:
-            assert field.type == SCALARS[kind], field_name
+            assert field.type == (Field.TYPE_UINT64 if field_name.endswith("_bytes") else SCALARS[kind]), (
+                field_name
+            )
         else:
             assert field.message_type.name == {"datetime": "Timestamp"}.get(kind.__name__, kind.__name__)
         # Otherwise a zero would be taken for "unset", and replaced by the default.

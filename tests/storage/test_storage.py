@@ -11,30 +11,6 @@ from keystate.storage.names import Names
 from keystate.storage.uploads import unpacked, write_upload
 
 
-@pytest.fixture
-def store(artifacts):
-    """The contract of `Store`: every implementation belongs here."""
-    return artifacts.store
-
-
-def test_a_store_reads_back_what_was_last_written(store):
-    assert (store.read("a/x"), store.exists("a/x"), store.children("a")) == (None, False, [])
-    for key, value in [("a/y", b"1"), ("a/x", b""), ("a/y", b"2"), ("a/deeper/z", b"3")]:
-        store.write(key, value)
-    assert (store.read("a/x"), store.read("a/y"), store.children("a")) == (b"", b"2", ["x", "y"])
-    store.delete("a/x")
-    store.delete("a/x")
-    assert not store.exists("a/x")
-
-
-def test_a_store_adopts_files_from_its_scratch_folders(store):
-    with store.scratch() as folder:
-        (folder / "file").write_bytes(b"large")
-        store.adopt("blobs/one", folder / "file")
-    assert store.local_path("blobs/one").read_bytes() == b"large"
-    assert not folder.exists()
-
-
 def preferences(artifacts, pairs):
     info = PreferencesInfo(
         dataset="", pairs=pairs, ties=0, labels=1, segments=2, longest_segment=1, synthetic=True
@@ -48,7 +24,7 @@ def test_an_artifact_is_addressed_by_its_content(artifacts):
     first, again, other = (preferences(artifacts, pairs) for pairs in (1, 1, 2))
     assert first == again != other
     assert digest_of(artifacts.store.read(key_for("manifests", first))) == first
-    (blob,) = artifacts.store.children("blobs")
+    (blob,) = artifacts.store.listing("blobs")
     assert digest_of(artifacts.store.read(f"blobs/{blob}")) == f"sha256:{blob}"
     assert artifacts.arrays(first, PreferencesInfo)["values"].tolist() == [0, 1, 2]
 
@@ -99,4 +75,4 @@ def test_an_upload_comes_back_under_its_own_paths(artifacts):
 def test_an_upload_cannot_name_places_outside_itself(artifacts, paths):
     with pytest.raises(InvalidInput):
         write_upload(artifacts, [(path, b"x") for path in paths])
-    assert not artifacts.store.children("blobs")
+    assert not artifacts.store.listing("blobs")

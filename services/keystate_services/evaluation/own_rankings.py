@@ -12,7 +12,7 @@ def read_ranking(artifacts: Artifacts, upload: str, steps: int, name: str = "") 
     blobs = artifacts.manifest(upload, UploadInfo).blobs
     try:
         (blob,) = blobs.values()
-        scores = np.lib.format.open_memmap(artifacts.path(blob), mode="r")
+        scores = artifacts.array(blob)
     except (ValueError, OSError):
         raise InvalidInput(f"The ranking {name} must be one .npy array of numbers. Save it again.") from None
     if scores.size != steps or steps not in scores.shape:

@@ -31,14 +31,19 @@ class Graph:
         self._last = last
         self.nodes = list(_walk(last, set()))
         self.results: dict[Node, JobResult] = {}
-        self._blocked = list(self.nodes)
+        self.given = {each for node in self.nodes for each in node.inputs.values() if isinstance(each, str)}
+        self._untaken = {node: node.needs() for node in self.nodes}
 
-    def take_ready(self) -> list[tuple[Node, Job]]:
-        """The nodes whose inputs have all been made, each once. Only now is a job's key known."""
-        ready = [node for node in self._blocked if all(source in self.results for source in node.needs())]
-        taken = set(ready)
-        self._blocked = [node for node in self._blocked if node not in taken]
-        return [(node, node.spec.job(self._digests(node))) for node in ready]
+    def ready(self) -> dict[Node, Job]:
+        """The nodes, not yet taken, whose inputs have all been made. Only now is a job's key known."""
+        return {
+            node: node.spec.job(self._digests(node))
+            for node, needs in self._untaken.items()
+            if all(source in self.results for source in needs)
+        }
+
+    def take(self, node: Node) -> None:
+        del self._untaken[node]
 
     def _digests(self, node: Node) -> dict[str, str]:
         return {

@@ -2,6 +2,8 @@
 
 import re
 import secrets
+import time
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 
 from keystate.errors import NotFound
@@ -10,9 +12,11 @@ from keystate.specs.jobs import JobResult, canonical_json, digest_of
 from keystate.specs.requests import RunRequest
 from keystate.specs.runs import Run
 from keystate.storage.artifacts import FORMAT_VERSION, key_for, stored_record
+from keystate.storage.holds import CONDEMNED, hold
 from keystate.storage.store import Store
 
 _RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{7}", re.ASCII)
+REQUEST_SECONDS = 24 * 3600
 
 
 class Entry(Spec):
@@ -41,31 +45,49 @@ class Ledger:
         if not running:
             self._store.delete(mark)
 
-    def entry(self, run_id: str) -> Entry:
+    def find(self, run_id: str) -> Entry | None:
         data = self._store.read(f"runs/{run_id}") if _RUN_ID.fullmatch(run_id) else None
-        if data is None:
-            raise NotFound(f"Unknown run {run_id!r:.60}. `keystate runs list` shows the ids.")
-        return Entry(**stored_record(data))
+        return Entry(**stored_record(data)) if data else None
+
+    def entry(self, run_id: str) -> Entry:
+        if entry := self.find(run_id):
+            return entry
+        raise NotFound(f"Unknown run {run_id!r:.60}. `keystate runs list` shows the ids.")
+
+    def delete(self, run_id: str) -> None:
+        self._store.delete(f"runs/{run_id}")
 
     def run_ids(self) -> list[str]:
-        return self._store.children("runs")
+        return [key for key in self._store.listing("runs") if _RUN_ID.fullmatch(key)]
 
-    def unfinished(self) -> list[Entry]:
-        marked = [
-            run_id for run_id in self._store.children("unfinished") if self._store.exists(f"runs/{run_id}")
-        ]
-        return [entry for entry in map(self.entry, marked) if entry.run.state == "running"]
+    def entries(self) -> Iterator[Entry]:
+        return filter(None, map(self.find, self.run_ids()))
 
-    def run_for_request(self, request_id: str) -> str | None:
-        data = self._store.read(key_for("requests", digest_of(request_id.encode())))
-        return data.decode() if data else None
+    def unfinished(self) -> dict[str, float]:
+        """When each was submitted, by the store's clock."""
+        marks = self._store.listing("unfinished")
+        entries = filter(None, map(self.find, marks))
+        return {each.run.id: marks[each.run.id].written for each in entries if each.run.state == "running"}
 
-    def remember_request(self, request_id: str, run_id: str) -> None:
-        self._store.write(key_for("requests", digest_of(request_id.encode())), run_id.encode())
+    def run_id_for(self, request_id: str, otherwise: str) -> str:
+        """The id that this request was given the first time."""
+        key = key_for("requests", digest_of(request_id.encode()))
+        if earlier := self._store.read(key):
+            return earlier.decode()
+        self._store.write(key, otherwise.encode())
+        return otherwise
 
     def result(self, job_key: str) -> JobResult | None:
         data = self._store.read(key_for("results", job_key))
         return JobResult(**stored_record(data)["result"]) if data else None
+
+    def reusable(self, job_keys: Iterable[str], inputs: Collection[str]) -> dict[str, JobResult]:
+        """The results that there are, made safe from collection together with a run's `inputs`."""
+        found = {key: result for key in job_keys if (result := self.result(key))}
+        if found or inputs:
+            hold(self._store, [*inputs, *(result.artifact for result in found.values())])
+        # Looked up again, since a collection may have ended just before the hold.
+        return {key: result for key, result in found.items() if self.result(key) == result}
 
     def commit(self, job_key: str, result: JobResult) -> JobResult:
         """The job's result from now on. The first one wins."""
@@ -74,3 +96,17 @@ class Ledger:
         record = {"format": FORMAT_VERSION, "result": result.model_dump()}
         self._store.write(key_for("results", job_key), canonical_json(record))
         return result
+
+    def forget_results(self, artifacts: Collection[str]) -> None:
+        for key in self._store.listing("results") if artifacts else ():
+            if (result := self.result(f"sha256:{key}")) and result.artifact in artifacts:
+                self._store.delete(f"results/{key}")
+
+    def forget_old_requests(self) -> None:
+        for key, stat in self._store.listing("requests").items():
+            if stat.written < time.time() - REQUEST_SECONDS:
+                self._store.delete(f"requests/{key}")
+
+    def end_collection(self) -> None:
+        """For one that was cut off, since writers wait on its list."""
+        self._store.delete(CONDEMNED)

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 
+from keystate.errors import InvalidInput
 from keystate.specs.requests import RunRequest
+from keystate.specs.runs import CollectOptions
 from keystate.v1 import orchestrator_pb2 as pb
-from keystate.v1.common_pb2 import Page
+from keystate.v1.common_pb2 import Deleted, Page
 from keystate.v1.orchestrator_pb2_grpc import OrchestratorServicer
 from keystate.wire import from_message, to_message
 from keystate_services.orchestrator.ledger import Ledger
 from keystate_services.orchestrator.owners import Owners
 from keystate_services.orchestrator.scheduler import Scheduler
+from keystate_services.orchestrator.upkeep import Upkeep
 from keystate_services.runtime.rpc import Context, page_of
 
 
 class Orchestrator(OrchestratorServicer):
-    def __init__(self, scheduler: Scheduler, ledger: Ledger, owners: Owners) -> None:
-        self._scheduler, self._ledger, self._owners = scheduler, ledger, owners
+    def __init__(self, scheduler: Scheduler, ledger: Ledger, owners: Owners, upkeep: Upkeep) -> None:
+        self._scheduler, self._ledger, self._owners, self._upkeep = scheduler, ledger, owners, upkeep
 
     def _submit(
         self, shown: RunRequest, meant: RunRequest, how: pb.SubmitRunRequest | pb.ResubmitRunRequest
@@ -46,3 +49,12 @@ class Orchestrator(OrchestratorServicer):
 
     def CancelRun(self, request: pb.RunId, context: Context) -> pb.Run:
         return to_message(self._scheduler.cancel(request.id), pb.Run)
+
+    def DeleteRun(self, request: pb.RunId, context: Context) -> Deleted:
+        if not request.id:
+            raise InvalidInput("Give the id of the run to delete.")
+        self._scheduler.delete(request.id)
+        return Deleted()
+
+    def CollectStorage(self, request: pb.CollectOptions, context: Context) -> pb.Collected:
+        return to_message(self._upkeep.collect(from_message(request, CollectOptions)), pb.Collected)

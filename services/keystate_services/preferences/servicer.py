@@ -9,7 +9,7 @@ from keystate.storage.artifacts import Artifacts
 from keystate.storage.names import Names
 from keystate.storage.uploads import write_upload
 from keystate.v1 import preferences_pb2 as pb
-from keystate.v1.common_pb2 import Lookup, Naming, Page
+from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
 from keystate.v1.preferences_pb2_grpc import PreferencesServicer
 from keystate.wire import from_message, to_message
 from keystate_services.runtime.named import NamedCalls
@@ -77,6 +77,9 @@ class Preferences(PreferencesServicer):
     def NameDataset(self, request: Naming, context: Context) -> pb.DatasetInfo:
         return self._datasets.name(request)
 
+    def DeleteDataset(self, request: Deletion, context: Context) -> Deleted:
+        return self._datasets.delete(request)
+
     def GetPreferences(self, request: Lookup, context: Context) -> pb.PreferencesInfo:
         return self._preferences.get(request)
 
@@ -85,3 +88,6 @@ class Preferences(PreferencesServicer):
 
     def NamePreferences(self, request: Naming, context: Context) -> pb.PreferencesInfo:
         return self._preferences.name(request)
+
+    def DeletePreferences(self, request: Deletion, context: Context) -> Deleted:
+        return self._preferences.delete(request)

@@ -29,11 +29,11 @@ def render(template: str, artifacts: Artifacts, result: StudyInfo | ExplanationI
     )
 
     def image(name: str) -> str:
-        encoded = base64.b64encode(artifacts.path(blobs[name]).read_bytes()).decode()
+        encoded = base64.b64encode(artifacts.content(blobs[name])).decode()
         return f"data:{_MEDIA_TYPES[PurePosixPath(name).suffix]};base64,{encoded}"
 
     def data(name: str) -> Any:
-        return json.loads(artifacts.path(blobs[name]).read_bytes())
+        return json.loads(artifacts.content(blobs[name]))
 
     page = _TEMPLATES.get_template(template).render(
         title=title,

@@ -5,8 +5,6 @@ import logging
 from keystate.errors import KeystateError, NotPossible, TooLarge
 from keystate.specs.runs import Failure
 
-LOG_FORMAT = "%(asctime)s %(process)d %(levelname)s %(message)s"
-
 log = logging.getLogger(__name__)
 
 

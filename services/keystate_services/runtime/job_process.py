@@ -6,23 +6,19 @@ import signal
 import subprocess
 import sys
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from keystate.home import Home
-from keystate.specs.jobs import Job
-from keystate_services.runtime.queue import Event, Listener, Lost, Progressed
-
-_EVENTS: TypeAdapter[Event] = TypeAdapter(Event)
+from keystate_services.runtime.queue import EVENTS, Event, Listener, Lost, Order, Progressed
 
 
 class JobProcess:
-    """Jobs go in and events come out as lines of JSON. The child exits when its input closes, so it
-    cannot outlive this process."""
+    """Orders go in and events come out as lines of JSON. The child exits when its input closes, so it
+    cannot outlive this process. `program` is a module and its arguments, and gets a scratch folder too."""
 
-    def __init__(self, home: Home, threads: int) -> None:
-        self._scratch = home.scratch / uuid.uuid4().hex
+    def __init__(self, program: Sequence[str], scratch: Path, threads: int) -> None:
+        self._scratch = scratch / uuid.uuid4().hex
         self._scratch.mkdir(parents=True)
         environment = {
             # Otherwise glibc returns each step's tensors to the kernel, and faults their pages in again.
@@ -33,7 +29,7 @@ class JobProcess:
             **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)),
         }
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "keystate_services.worker", str(home.root), str(self._scratch)],
+            [sys.executable, "-P", "-m", *program, str(self._scratch)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
@@ -44,15 +40,15 @@ class JobProcess:
     def alive(self) -> bool:
         return self._child.poll() is None
 
-    def run(self, job: Job, on_progress: Listener) -> Event:
+    def run(self, order: Order, on_progress: Listener) -> Event:
         """The event that ends the job."""
         assert self._child.stdin
         assert self._child.stdout
         with suppress(BrokenPipeError):
-            self._child.stdin.write(job.model_dump_json().encode() + b"\n")
+            self._child.stdin.write(order.model_dump_json().encode() + b"\n")
             self._child.stdin.flush()
         while (line := self._child.stdout.readline()).endswith(b"\n"):
-            event = _EVENTS.validate_json(line)
+            event = EVENTS.validate_json(line)
             if not isinstance(event, Progressed):
                 return event
             on_progress(event)
@@ -60,7 +56,9 @@ class JobProcess:
         return Lost(cause=f"exit status {status}" if status >= 0 else signal.strsignal(-status) or "a signal")
 
     def kill(self) -> None:
-        self._child.kill()
+        # The whole group, since a user's environment may have started a simulator of its own.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
         self._child.wait()
 
     def close(self) -> None:

@@ -7,20 +7,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import get_args
 
-from keystate.specs.jobs import Job, Queue
+from keystate.specs.jobs import Queue
 from keystate_services.runtime.job_process import JobProcess
-from keystate_services.runtime.queue import Event, Listener, Lost
+from keystate_services.runtime.queue import Event, Listener, Lost, Order
 
 
 @dataclass(eq=False)
 class _Attempt:
-    job: Job
+    order: Order
     listener: Listener
     process: JobProcess | None = None
 
 
 class LocalQueue:
     """Each queue runs up to `workers` jobs at once, so that an import never waits behind a study."""
+
+    obstacle: str | None = None
 
     def __init__(self, start_process: Callable[[], JobProcess], workers: int) -> None:
         self._start_process = start_process
@@ -30,13 +32,18 @@ class LocalQueue:
         self._idle: list[JobProcess] = []
         self._closed = False
 
-    def submit(self, job: Job, queue: Queue, listener: Listener) -> Callable[[], None]:
-        attempt = _Attempt(job, listener)
+    def submit(self, order: Order, listener: Listener) -> Callable[[], None]:
+        attempt = _Attempt(order, listener)
         with self._lock:
             if not self._closed:
                 self._wanted.add(attempt)
-                self._lanes[queue].submit(self._run, attempt)
+                self._lanes[order.queue].submit(self._run, attempt)
         return partial(self._stop, attempt)
+
+    def warm(self) -> None:
+        """Have a process ready before the next job comes."""
+        with self._lock:
+            self._idle.append(self._warmest_process())
 
     def _warmest_process(self) -> JobProcess:
         while self._idle:
@@ -53,7 +60,7 @@ class LocalQueue:
                 if attempt not in self._wanted:
                     return
                 attempt.process = self._warmest_process()
-            ending = attempt.process.run(attempt.job, attempt.listener)
+            ending = attempt.process.run(attempt.order, attempt.listener)
         except Exception as error:
             ending = Lost(cause=str(error))
         with self._lock:
@@ -75,9 +82,10 @@ class LocalQueue:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            attempts = list(self._wanted)
-        for attempt in attempts:
-            self._stop(attempt)
+            for attempt in self._wanted:
+                if attempt.process:
+                    attempt.process.kill()
+            self._wanted.clear()
         for lane in self._lanes.values():
             lane.shutdown()
         for process in self._idle:

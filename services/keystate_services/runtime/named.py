@@ -4,7 +4,7 @@ from typing import Any, Generic
 
 from keystate.storage.artifacts import InfoT
 from keystate.storage.names import Names
-from keystate.v1.common_pb2 import Lookup, Naming, Page
+from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
 from keystate.wire import M, to_message
 from keystate_services.runtime.rpc import page_of
 
@@ -18,6 +18,10 @@ class NamedCalls(Generic[InfoT, M]):
 
     def name(self, request: Naming) -> M:
         return to_message(self._names.set(request.name, request.digest), self._message)
+
+    def delete(self, request: Deletion) -> Deleted:
+        self._names.delete(request.name)
+        return Deleted()
 
     def page(self, request: Page) -> dict[str, Any]:
         """The fields of a list reply."""

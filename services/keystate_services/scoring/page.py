@@ -9,7 +9,7 @@ from keystate_services.reporting.pages import render
 
 def report_files(artifacts: Artifacts, digest: str, title: str) -> dict[str, bytes]:
     info, blobs = artifacts.info(digest, ExplanationInfo), artifacts.manifest(digest, ExplanationInfo).blobs
-    files = {name: artifacts.path(blob).read_bytes() for name, blob in blobs.items() if "/" not in name}
+    files = {name: artifacts.content(blob) for name, blob in blobs.items() if "/" not in name}
     fields = info.model_dump(mode="json", exclude={"name"}) | json.loads(files.pop("details.json"))
     return files | {
         "index.html": render("scoring/explanation.html", artifacts, info, title),

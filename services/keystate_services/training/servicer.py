@@ -6,7 +6,7 @@ from keystate.specs.results import DatasetInfo, ModelInfo, PreferencesInfo
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.names import Names
 from keystate.v1 import training_pb2 as pb
-from keystate.v1.common_pb2 import Lookup, Naming, Page
+from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
 from keystate.v1.training_pb2_grpc import TrainingServicer
 from keystate.wire import from_message, to_message
 from keystate_services.runtime.named import NamedCalls
@@ -43,3 +43,6 @@ class Training(TrainingServicer):
 
     def NameModel(self, request: Naming, context: Context) -> pb.ModelInfo:
         return self._models.name(request)
+
+    def DeleteModel(self, request: Deletion, context: Context) -> Deleted:
+        return self._models.delete(request)

@@ -12,15 +12,17 @@ from keystate.errors import Cancelled, InvalidInput, KeystateError, NotPossible
 
 COMMANDS = {
     "demo": ("demo:demo", "Run everything at a small size, on data that it records, and write a report."),
-    "dataset": ("datasets:app", "Import and list datasets."),
-    "prefs": ("preferences:app", "Generate, import and list preferences."),
+    "dataset": ("datasets:app", "Import, list and delete datasets."),
+    "prefs": ("preferences:app", "Generate, import, list and delete preferences."),
     "train": ("models:train", "Learn a reward and state importance from preferences."),
-    "model": ("models:app", "List and describe models."),
+    "model": ("models:app", "List, describe and delete models."),
     "score": ("score:score", "Score a dataset, or a .npy file of states."),
     "explain": ("explain:explain", "Show a model's weights, its top moments, and what sets them apart."),
     "perturb": ("perturb:perturb", "Test a model's importance by removing states and cloning policies."),
-    "runs": ("runs:app", "List, follow, cancel and resubmit runs."),
+    "runs": ("runs:app", "List, follow, cancel, resubmit and delete runs."),
+    "storage": ("storage:app", "Free the storage that nothing refers to."),
     "serve": ("serve:serve", "Run every service on this machine, at a fixed address."),
+    "cluster": ("cluster:app", "Run one process of a cluster: a service, or a worker."),
 }
 
 

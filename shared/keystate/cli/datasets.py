@@ -6,9 +6,11 @@ from cyclopts import App
 
 from keystate.cli.describe import environment
 from keystate.cli.session import FLAGS, JsonFlag, Named, NameOption, connected, emit_list, emit_one
+from keystate.cli.storage import delete_each
+from keystate.client.client import Client
 from keystate.specs.options import ImportOptions
 
-app = App(name="dataset", help="Import and list datasets.")
+app = App(name="dataset", help="Import, list and delete datasets.")
 
 
 @app.command(name="import")
@@ -45,3 +47,9 @@ def show(dataset: Named, /, *, as_json: JsonFlag = False) -> None:
     with connected() as client:
         found = client.dataset(dataset)
     emit_one(found, as_json=as_json)
+
+
+@app.command
+def delete(*names: str, as_json: JsonFlag = False) -> None:
+    """Delete names. The data stays for whatever refers to it, and otherwise until `storage collect`."""
+    delete_each(names, Client.dataset, Client.delete_dataset, as_json=as_json)

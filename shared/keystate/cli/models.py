@@ -16,10 +16,12 @@ from keystate.cli.session import (
     emit_list,
     emit_one,
 )
+from keystate.cli.storage import delete_each
+from keystate.client.client import Client
 from keystate.specs.options import FitOptions
 from keystate.specs.requests import Train
 
-app = App(name="model", help="List and describe models.")
+app = App(name="model", help="List, describe and delete models.")
 
 
 def train(
@@ -59,3 +61,9 @@ def show(model: Named, /, *, as_json: JsonFlag = False) -> None:
     with connected() as client:
         found = client.model(model)
     emit_one(found, as_json=as_json)
+
+
+@app.command
+def delete(*names: str, as_json: JsonFlag = False) -> None:
+    """Delete names. The data stays for whatever refers to it, and otherwise until `storage collect`."""
+    delete_each(names, Client.model, Client.delete_model, as_json=as_json)

@@ -6,9 +6,11 @@ from typing import Annotated
 from cyclopts import App
 
 from keystate.cli.session import FLAGS, JsonFlag, Named, NameOption, connected, emit_list, emit_one
+from keystate.cli.storage import delete_each
+from keystate.client.client import Client
 from keystate.specs.options import GenerateOptions
 
-app = App(name="prefs", help="Generate, import and list preferences.")
+app = App(name="prefs", help="Generate, import, list and delete preferences.")
 
 
 @app.command
@@ -59,3 +61,9 @@ def show(preferences: Named, /, *, as_json: JsonFlag = False) -> None:
     with connected() as client:
         found = client.preferences(preferences)
     emit_one(found, as_json=as_json)
+
+
+@app.command
+def delete(*names: str, as_json: JsonFlag = False) -> None:
+    """Delete names. The data stays for whatever refers to it, and otherwise until `storage collect`."""
+    delete_each(names, Client.preferences, Client.delete_preferences, as_json=as_json)

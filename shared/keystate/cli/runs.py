@@ -9,12 +9,13 @@ from cyclopts import App, Parameter, validators
 
 from keystate.cli.describe import describe_run, outcome
 from keystate.cli.session import DetachFlag, JsonFlag, connected, emit, emit_list
+from keystate.cli.storage import delete_each
 from keystate.client.client import Client
 from keystate.client.files import check_writable
 from keystate.errors import InvalidInput
 from keystate.specs.runs import Run
 
-app = App(name="runs", help="List, follow, cancel and resubmit runs.")
+app = App(name="runs", help="List, follow, cancel, resubmit and delete runs.")
 
 ReportFolder = Annotated[Path | None, Parameter(help="A folder for the report: index.html and its data.")]
 RunId = Annotated[str, Parameter(name="ID", help="As --detach or `keystate runs list` printed it.")]
@@ -98,3 +99,14 @@ def cancel(run_id: RunId, /, *, as_json: JsonFlag = False) -> None:
 def resubmit(run_id: RunId, /, *, detach: DetachFlag = False, as_json: JsonFlag = False) -> None:
     """Run an earlier request again on the same data, computing only the jobs that never finished."""
     start(lambda client: client.runs.resubmit(run_id, detach=detach), as_json=as_json)
+
+
+@app.command
+def delete(*ids: str, as_json: JsonFlag = False) -> None:
+    """Forget runs that have ended, so that `storage collect` can free their studies and explanations."""
+    delete_each(
+        ids,
+        lambda client, run_id: client.runs.get(run_id),
+        lambda client, run_id: client.runs.delete(run_id),
+        as_json=as_json,
+    )

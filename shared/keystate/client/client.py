@@ -29,15 +29,16 @@ from keystate.specs.results import (
     ScoresInfo,
     StudyInfo,
 )
-from keystate.specs.runs import Run
-from keystate.v1 import scoring_pb2
-from keystate.v1.common_pb2 import Lookup, ReportRequest
+from keystate.specs.runs import Collected, CollectOptions, Run
+from keystate.v1 import orchestrator_pb2, scoring_pb2
+from keystate.v1.common_pb2 import Deletion, Lookup, ReportRequest
 from keystate.v1.evaluation_pb2_grpc import EvaluationStub
+from keystate.v1.orchestrator_pb2_grpc import OrchestratorStub
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate.v1.scoring_pb2_grpc import ScoringStub
 from keystate.v1.training_pb2_grpc import TrainingStub
 from keystate.values import as_array, check_actions, check_numbers
-from keystate.wire import CHUNK_BYTES, S, from_message, to_tensor
+from keystate.wire import CHUNK_BYTES, S, from_message, to_message, to_tensor
 
 _GETTERS: dict[type, tuple[type, str]] = {
     DatasetInfo: (PreferencesStub, "GetDataset"),
@@ -53,6 +54,7 @@ _REPORTERS: dict[type, tuple[type, str]] = {
 }
 # Lets a request be checked before its files, which may be large, are sent.
 _NO_UPLOAD_YET = "sha256:" + "0" * 64
+COLLECT_SECONDS = 6 * 3600
 
 
 class Client:
@@ -67,18 +69,22 @@ class Client:
         address: str | None = None,
         *,
         token: str | None = None,
+        ca_file: str | Path | None = None,
         home: str | Path | None = None,
         on_progress: OnProgress = lambda activity, done: None,
     ) -> None:
-        settings = Settings.read(address=address, token=token, home=home)
+        settings = Settings.read(address=address, token=token, ca_file=ca_file, home=home)
         # A home given here outranks an address from the environment.
         remote = address or (None if home else settings.address)
         self._membership: Membership | None = None
-        if remote:
-            self._connection = Connection(lambda: (remote, settings.secret))
-        else:
+        if not remote:
             self._membership = Membership(settings.home)
-            self._connection = Connection(self._membership.locate)
+        self._connection = Connection(
+            self._membership.locate if self._membership else lambda: (str(remote), settings.secret),
+            ca_file=settings.ca_file,
+            patience=settings.patience_seconds,
+            on_wait=lambda cause: on_progress(f"Waiting: {cause}", 0.0),
+        )
         self._on_progress = on_progress
         self.runs = Runs(self._connection, on_progress)
 
@@ -193,6 +199,22 @@ class Client:
     def list_models(self) -> Iterator[ModelInfo]:
         return listed(self._connection, TrainingStub, "ListModels", ModelInfo)
 
+    def delete_dataset(self, name: str) -> None:
+        """Delete a name. Its data stays for whatever refers to it, and otherwise until `collect`."""
+        self._delete(name, DatasetInfo)
+
+    def delete_preferences(self, name: str) -> None:
+        self._delete(name, PreferencesInfo)
+
+    def delete_model(self, name: str) -> None:
+        self._delete(name, ModelInfo)
+
+    def collect(self, **options: Any) -> Collected:
+        """Free the storage that no name, study, explanation or unfinished run refers to."""
+        request = to_message(CollectOptions.checked(**options), orchestrator_pb2.CollectOptions)
+        reply = self._connection.call(OrchestratorStub, "CollectStorage", request, COLLECT_SECONDS)
+        return from_message(reply, Collected)
+
     def result(self, run: Run) -> Info:
         """What a run that has succeeded made."""
         if run.result is None:
@@ -203,6 +225,12 @@ class Client:
 
     def _get(self, reference: str, kind: type[S]) -> S:
         return from_message(self._connection.call(*_GETTERS[kind], Lookup(reference=reference)), kind)
+
+    def _delete(self, name: str, kind: type[Info]) -> None:
+        # The call itself passes over an unknown name, so that it can be repeated. A typing error must not.
+        self._get(name, kind)
+        stub, getter = _GETTERS[kind]
+        self._connection.call(stub, getter.replace("Get", "Delete"), Deletion(name=name))
 
     def _make(self, task: requests.Task, kind: type[S]) -> S:
         result = self.result(self.runs.complete(task))

@@ -4,78 +4,81 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import grpc
 from google.protobuf.message import Message
 
-from keystate.errors import KeystateError, Unavailable, error_with_code
-from keystate.wire import CHANNEL_OPTIONS
+from keystate.client.link import Link, is_own
+from keystate.errors import Unavailable
+from keystate.patience import pauses
 
 DEADLINE_SECONDS = 120.0
-RETRY_PAUSES = (0.05, 0.2, 0.5)
+QUICK_PAUSES = (0.05, 0.2, 0.5)
 
 Locate = Callable[[], tuple[str, str | None]]
 
 
-class _Link:
-    def __init__(self, address: str, token: str | None) -> None:
-        self.address = address
-        self.metadata = (("authorization", f"Bearer {token}"),) if token else ()
-        options = [
-            *CHANNEL_OPTIONS,
-            # A proxy set for the web must not see the token, and a new link must not inherit a back-off.
-            ("grpc.enable_http_proxy", 0),
-            ("grpc.use_local_subchannel_pool", 1),
-        ]
-        self.channel = grpc.insecure_channel(address, options)
-        self._stubs: dict[type, object] = {}
-
-    def method(self, stub: type, name: str) -> Any:
-        if stub not in self._stubs:
-            self._stubs[stub] = stub(self.channel)
-        return getattr(self._stubs[stub], name)
-
-    def explain(self, error: grpc.RpcError) -> KeystateError:
-        if error.code() == grpc.StatusCode.UNAVAILABLE:
-            return Unavailable(
-                f"No keystate server answers at {self.address}. Start one with `keystate serve`, or check "
-                "KEYSTATE_ADDRESS."
-            )
-        return error_with_code(error.code().name, error.details() or error.code().name)
-
-
 class Connection:
-    """`locate` gives the address and token. It is asked again when the server stops answering."""
+    """`locate` gives the address and token. It is asked again when the server stops answering.
 
-    def __init__(self, locate: Locate) -> None:
-        self._locate = locate
-        self._link: _Link | None = None
+    An address that has never answered is given up at once. One that has is waited for, up to `patience`
+    seconds, since it is probably restarting.
+    """
+
+    def __init__(
+        self,
+        locate: Locate,
+        *,
+        ca_file: Path | None = None,
+        patience: float = 0.0,
+        on_wait: Callable[[str], None] = lambda cause: None,
+    ) -> None:
+        self._locate, self._ca_file, self._patience, self._on_wait = locate, ca_file, patience, on_wait
+        self._link: Link | None = None
         self._lock = threading.Lock()
+        self._answered = False
 
-    def _current(self) -> _Link:
+    def _current(self) -> Link:
         with self._lock:
             if self._link is None:
-                self._link = _Link(*self._locate())
+                self._link = Link(*self._locate(), self._ca_file)
             return self._link
 
-    def _pause_or_raise(self, link: _Link, error: grpc.RpcError, pauses: list[float]) -> None:
-        unavailable = error.code() == grpc.StatusCode.UNAVAILABLE
-        if unavailable:
-            self._link = None
-        if not unavailable or not pauses:
-            raise link.explain(error) from None
-        time.sleep(pauses.pop(0))
+    def _pauses(self) -> Iterator[float]:
+        yield from QUICK_PAUSES
+        if self._answered:
+            yield from pauses(self._patience)
 
-    def call(self, stub: type, method: str, request: Message, timeout: float = DEADLINE_SECONDS) -> Any:
-        """Every call in keystate's protocol is safe to repeat."""
-        pauses = list(RETRY_PAUSES)
+    def _pause_or_raise(self, link: Link, error: grpc.RpcError, remaining: Iterator[float]) -> None:
+        explained = link.explain(error)
+        self._answered |= is_own(error)
+        if not isinstance(explained, Unavailable):
+            raise explained from None
+        self._link = None
+        if (pause := next(remaining, None)) is None:
+            raise explained from None
+        self._on_wait(str(explained))
+        time.sleep(pause)
+
+    def _until_answered(self, attempt: Callable[[Link], Any]) -> Any:
+        remaining = self._pauses()
         while True:
             link = self._current()
             try:
-                return link.method(stub, method)(request, metadata=link.metadata, timeout=timeout)
+                reply = attempt(link)
             except grpc.RpcError as error:
-                self._pause_or_raise(link, error, pauses)
+                self._pause_or_raise(link, error, remaining)
+            else:
+                self._answered = True
+                return reply
+
+    def call(self, stub: type, method: str, request: Message, timeout: float = DEADLINE_SECONDS) -> Any:
+        """Every call in keystate's protocol is safe to repeat."""
+        return self._until_answered(
+            lambda link: link.method(stub, method)(request, metadata=link.metadata, timeout=timeout)
+        )
 
     def send(self, stub: type, method: str, requests: Callable[[], Iterator[Message]]) -> Any:
         """Stream what `requests` yields, from its start on each try. The server must notice an early end."""
@@ -88,32 +91,31 @@ class Connection:
             except Exception as problem:
                 problems.append(problem)
 
-        pauses = list(RETRY_PAUSES)
-        while True:
-            link = self._current()
+        def attempt(link: Link) -> Any:
             try:
                 return link.method(stub, method)(guarded(), metadata=link.metadata)
-            except grpc.RpcError as error:
+            finally:
                 if problems:
                     raise problems[0] from None
-                self._pause_or_raise(link, error, pauses)
+
+        return self._until_answered(attempt)
 
     def receive(
         self, stub: type, method: str, request: Message, *, timeout: float | None = None, resume: bool = False
     ) -> Iterator[Any]:
         """Stream replies. With `resume` a broken stream goes on where it was, else it starts afresh."""
-        delivered = 0
-        pauses = list(RETRY_PAUSES)
+        delivered, remaining, began = 0, self._pauses(), time.monotonic()
         while True:
             link = self._current()
-            replies = link.method(stub, method)(request, metadata=link.metadata, timeout=timeout)
+            left = None if timeout is None else began + timeout - time.monotonic()
+            replies = link.method(stub, method)(request, metadata=link.metadata, timeout=left)
             try:
                 for reply in islice(replies, delivered if resume else 0, None):
-                    delivered += 1
+                    delivered, remaining, self._answered = delivered + 1, self._pauses(), True
                     yield reply
                 return
             except grpc.RpcError as error:
-                self._pause_or_raise(link, error, pauses)
+                self._pause_or_raise(link, error, remaining)
             finally:
                 replies.cancel()
 

@@ -41,6 +41,11 @@ class Runs:
     def cancel(self, run_id: str) -> Run:
         return self._call("CancelRun", pb.RunId(id=run_id))
 
+    def delete(self, run_id: str) -> None:
+        """Forget a run that has ended. Its study or explanation can then be collected."""
+        self.get(run_id)
+        self._connection.call(OrchestratorStub, "DeleteRun", pb.RunId(id=run_id))
+
     def list(self) -> Iterator[Run]:
         """Every run, the newest first."""
         return listed(self._connection, OrchestratorStub, "ListRuns", Run)

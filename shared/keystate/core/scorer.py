@@ -90,10 +90,11 @@ class Scorer(nn.Module):
         # Where many training states are alike the percentile jumps. Rounding, which differs with the
         # batch's size, must not decide on which side of the jump those very states fall.
         rounding = 2e-6 * (quantiles[-1] + self.offsets.abs().max().item())
+        median = 0.0 if self.model.architecture.form == "gated" else self.offsets.mean().item()
         scores = {
             "importance": importance,
             "weight": weight,
-            "reward": weight.copy() if self.model.architecture.form == "gated" else rewards.mean(axis=0),
+            "reward": weight + median if own_weights is None else rewards.mean(axis=0),
             "percentile": np.interp(importance + rounding, quantiles, PERCENTS).astype(np.float32),
             "far": self.far(inputs),
         }

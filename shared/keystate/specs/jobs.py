@@ -17,6 +17,7 @@ from keystate.specs.options import (
 )
 
 Queue = Literal["cpu", "gpu"]
+ServiceName = Literal["preferences", "training", "scoring", "evaluation", "orchestrator"]
 
 
 def canonical_json(value: object) -> bytes:

@@ -1,7 +1,9 @@
-"""The state of a run."""
+"""The orchestrator's records: the state of a run, and a collection of what runs have left behind."""
 
 from datetime import datetime
 from typing import Literal
+
+from pydantic import Field
 
 from keystate.specs.base import Spec
 from keystate.specs.requests import RunRequest
@@ -32,3 +34,20 @@ class Run(Spec):
     work_seconds: float = 0.0
     result: str | None = None
     error: Failure | None = None
+
+
+class CollectOptions(Spec):
+    keep_minutes: int = Field(
+        24 * 60, ge=1, lt=2**32, description="Keep whatever was made or used this recently, too."
+    )
+    dry_run: bool = Field(False, description="Say what would be deleted, and delete nothing.")
+
+
+class Collected(Spec):
+    """Of the bytes that stay, names or runs refer to the `needed`, and the `recent` will go another time."""
+
+    dry_run: bool
+    artifacts: int
+    freed_bytes: int
+    recent_bytes: int
+    needed_bytes: int

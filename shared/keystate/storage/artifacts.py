@@ -3,19 +3,24 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from keystate.errors import InvalidInput, NotFound, NotPossible
+from keystate.patience import patiently
 from keystate.specs.base import DIGEST, Spec
 from keystate.specs.jobs import canonical_json, digest_of
 from keystate.specs.results import Info
+from keystate.storage.holds import hold
 from keystate.storage.store import Store
 
 FORMAT_VERSION = 1
+# How long a finished artifact waits for a collection to end, rather than be thrown away.
+COLLECTION_SECONDS = 600
 
 InfoT = TypeVar("InfoT", bound=Info)
 
@@ -69,11 +74,13 @@ class Draft:
         for name, file in self._files.items():
             with file.open("rb") as stream:
                 blobs[name] = f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
-            if not self._store.exists(key := key_for("blobs", blobs[name])):
-                self._store.adopt(key, file)
         fields = info.model_dump(mode="json", exclude={"digest", "name"})
         manifest = Manifest(kind=info.kind, info=fields, blobs=blobs, made_with=dict(made_with or {}))
         data = canonical_json(manifest.model_dump())
+        patiently(partial(hold, self._store, [digest_of(data), *blobs.values()]), COLLECTION_SECONDS)
+        for name, file in self._files.items():
+            if not self._store.exists(key := key_for("blobs", blobs[name])):
+                self._store.adopt(key, file)
         self._store.write(key_for("manifests", digest_of(data)), data)
         return digest_of(data)
 
@@ -99,15 +106,20 @@ class Artifacts:
     def info(self, digest: str, kind: type[InfoT]) -> InfoT:
         return kind(**self.manifest(digest, kind).info, digest=digest)
 
-    def path(self, blob: str) -> Path:
-        return self.store.local_path(key_for("blobs", blob))
+    def file(self, blob: str) -> AbstractContextManager[Path]:
+        return self.store.local_file(key_for("blobs", blob))
+
+    def content(self, blob: str) -> bytes:
+        with self.file(blob) as path:
+            return path.read_bytes()
 
     def blob(self, digest: str, kind: type[Info], name: str) -> bytes:
-        return self.path(self.manifest(digest, kind).blobs[name]).read_bytes()
+        return self.content(self.manifest(digest, kind).blobs[name])
 
     def array(self, blob: str) -> np.ndarray:
         """Memory-mapped and read-only."""
-        return np.asarray(np.load(self.path(blob), mmap_mode="r", allow_pickle=False))
+        with self.file(blob) as path:
+            return np.asarray(np.lib.format.open_memmap(path, mode="r"))
 
     def arrays(self, digest: str, kind: type[Info]) -> dict[str, np.ndarray]:
         return {name: self.array(blob) for name, blob in self.manifest(digest, kind).blobs.items()}

@@ -97,6 +97,7 @@ class Dataset:
         self._artifacts = artifacts
         self._blobs = artifacts.manifest(digest, DatasetInfo).blobs
         self.info = artifacts.info(digest, DatasetInfo)
+        self._shapes: dict[str, list[tuple[int, ...]]] = {}
 
     @cached_property
     def episodes(self) -> Segments:
@@ -117,15 +118,17 @@ class Dataset:
     def read(self, column: str, rows: np.ndarray | None = None, dtype: type = np.float32) -> np.ndarray:
         """A copy of the column, or of the given rows of it."""
         count = self.info.steps if rows is None else len(rows)
-        values: np.ndarray = np.empty((count, *next(self.shards(column)).shape[1:]), dtype)
+        # Remembered, so that reading block after block fetches only the shards that each block lies in.
+        if column not in self._shapes:
+            self._shapes[column] = [shard.shape for shard in self.shards(column)]
+        values: np.ndarray = np.empty((count, *self._shapes[column][0][1:]), dtype)
         start = 0
-        for shard in self.shards(column):
-            end = start + len(shard)
+        for number, (length, *_) in enumerate(self._shapes[column]):
+            blob, end = self._blobs[f"{column}/{number}"], start + length
             if rows is None:
-                values[start:end] = shard
-            else:
-                here = np.flatnonzero((start <= rows) & (rows < end))
-                values[here] = shard.take(rows[here] - start, axis=0)
+                values[start:end] = self._artifacts.array(blob)
+            elif len(here := np.flatnonzero((start <= rows) & (rows < end))):
+                values[here] = self._artifacts.array(blob).take(rows[here] - start, axis=0)
             start = end
         return values
 

@@ -3,8 +3,10 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from keystate.storage.store import Stat, missing
 
 
 class FolderStore:
@@ -22,26 +24,36 @@ class FolderStore:
         # Otherwise a power cut could leave the new name on a file with no contents.
         with file.open("rb") as stream:
             os.fsync(stream.fileno())
-        self.local_path(key).parent.mkdir(parents=True, exist_ok=True)
-        file.replace(self.local_path(key))
+        (self._root / key).parent.mkdir(parents=True, exist_ok=True)
+        file.replace(self._root / key)
 
     def read(self, key: str) -> bytes | None:
         try:
-            return self.local_path(key).read_bytes()
+            return (self._root / key).read_bytes()
         except FileNotFoundError:
             return None
 
     def exists(self, key: str) -> bool:
-        return self.local_path(key).is_file()
+        return (self._root / key).is_file()
 
     def delete(self, key: str) -> None:
-        self.local_path(key).unlink(missing_ok=True)
+        (self._root / key).unlink(missing_ok=True)
 
-    def local_path(self, key: str) -> Path:
-        return self._root / key
+    @contextmanager
+    def local_file(self, key: str) -> Iterator[Path]:
+        if not self.exists(key):
+            raise missing(key)
+        yield self._root / key
 
-    def children(self, folder: str) -> list[str]:
-        return sorted(path.name for path in self.local_path(folder).glob("*") if path.is_file())
+    def listing(self, folder: str) -> dict[str, Stat]:
+        found, top = {}, self._root / folder
+        # File managers leave hidden files in the folders that they show.
+        for path in top.rglob("[!.]*"):
+            with suppress(FileNotFoundError):
+                if not path.is_dir():
+                    status = path.stat()
+                    found[path.relative_to(top).as_posix()] = Stat(status.st_size, status.st_mtime)
+        return dict(sorted(found.items()))
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

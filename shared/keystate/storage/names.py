@@ -3,10 +3,11 @@
 import difflib
 from typing import Generic
 
-from keystate.errors import NotFound
+from keystate.errors import InvalidInput, NotFound
 from keystate.specs.base import Digest, Name, Spec, is_name
 from keystate.specs.jobs import canonical_json
 from keystate.storage.artifacts import FORMAT_VERSION, Artifacts, InfoT, stored_record
+from keystate.storage.holds import hold
 
 _LIST_COMMANDS = {"dataset": "dataset list", "preferences": "prefs list", "model": "model list"}
 
@@ -28,12 +29,19 @@ class Names(Generic[InfoT]):
 
     def set(self, name: str, digest: str) -> InfoT:
         pointer = Pointer.checked(name=name, digest=digest)
+        hold(self._artifacts.store, [digest])
         info = self._artifacts.info(digest, self._kind)
         self._artifacts.store.write(self._key(name), canonical_json(pointer.model_dump()))
         return info.model_copy(update={"name": name})
 
+    def delete(self, name: str) -> None:
+        """The artifact stays, under its digest, until it is collected. Does nothing for an unknown name."""
+        if not is_name(name):
+            raise InvalidInput(f"{name!r:.130} is not a name, and only names can be deleted.")
+        self._artifacts.store.delete(self._key(name))
+
     def all(self) -> list[str]:
-        return [bytes.fromhex(key).decode() for key in self._artifacts.store.children(self._folder)]
+        return [bytes.fromhex(key).decode() for key in self._artifacts.store.listing(self._folder)]
 
     def get(self, reference: str) -> InfoT:
         """The artifact with this name or digest."""

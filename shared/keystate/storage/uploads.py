@@ -46,5 +46,7 @@ def unpacked(artifacts: Artifacts, digest: str) -> Iterator[Path]:
     with artifacts.store.scratch() as folder:
         for path, blob in artifacts.manifest(digest, UploadInfo).blobs.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).symlink_to(artifacts.path(blob))
+            # A hard link, which still holds if a cache lets go of the file to make room for the next.
+            with artifacts.file(blob) as file:
+                (folder / path).hardlink_to(file)
         yield folder

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18keystate/v1/common.proto\x12\x0bkeystate.v1\"4\n\x06Tensor\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x1b\n\x06Lookup\x12\x11\n\treference\x18\x01 \x01(\t\"&\n\x06Naming\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\"-\n\x04Page\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\".\n\rReportRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\"e\n\x06Report\x12-\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x1e.keystate.v1.Report.FilesEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18keystate/v1/common.proto\x12\x0bkeystate.v1\"4\n\x06Tensor\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x1b\n\x06Lookup\x12\x11\n\treference\x18\x01 \x01(\t\"&\n\x06Naming\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\"\x18\n\x08\x44\x65letion\x12\x0c\n\x04name\x18\x01 \x01(\t\"\t\n\x07\x44\x65leted\"-\n\x04Page\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\".\n\rReportRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\"e\n\x06Report\x12-\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x1e.keystate.v1.Report.FilesEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,12 +39,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LOOKUP']._serialized_end=122
   _globals['_NAMING']._serialized_start=124
   _globals['_NAMING']._serialized_end=162
-  _globals['_PAGE']._serialized_start=164
-  _globals['_PAGE']._serialized_end=209
-  _globals['_REPORTREQUEST']._serialized_start=211
-  _globals['_REPORTREQUEST']._serialized_end=257
-  _globals['_REPORT']._serialized_start=259
-  _globals['_REPORT']._serialized_end=360
-  _globals['_REPORT_FILESENTRY']._serialized_start=316
-  _globals['_REPORT_FILESENTRY']._serialized_end=360
+  _globals['_DELETION']._serialized_start=164
+  _globals['_DELETION']._serialized_end=188
+  _globals['_DELETED']._serialized_start=190
+  _globals['_DELETED']._serialized_end=199
+  _globals['_PAGE']._serialized_start=201
+  _globals['_PAGE']._serialized_end=246
+  _globals['_REPORTREQUEST']._serialized_start=248
+  _globals['_REPORTREQUEST']._serialized_end=294
+  _globals['_REPORT']._serialized_start=296
+  _globals['_REPORT']._serialized_end=397
+  _globals['_REPORT_FILESENTRY']._serialized_start=353
+  _globals['_REPORT_FILESENTRY']._serialized_end=397
 # @@protoc_insertion_point(module_scope)

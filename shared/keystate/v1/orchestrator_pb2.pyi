@@ -106,3 +106,25 @@ class RunList(_message.Message):
     items: _containers.RepeatedCompositeFieldContainer[Run]
     next_page_token: str
     def __init__(self, items: _Optional[_Iterable[_Union[Run, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class CollectOptions(_message.Message):
+    __slots__ = ("keep_minutes", "dry_run")
+    KEEP_MINUTES_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    keep_minutes: int
+    dry_run: bool
+    def __init__(self, keep_minutes: _Optional[int] = ..., dry_run: bool = ...) -> None: ...
+
+class Collected(_message.Message):
+    __slots__ = ("dry_run", "artifacts", "freed_bytes", "recent_bytes", "needed_bytes")
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    ARTIFACTS_FIELD_NUMBER: _ClassVar[int]
+    FREED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    RECENT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NEEDED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    dry_run: bool
+    artifacts: int
+    freed_bytes: int
+    recent_bytes: int
+    needed_bytes: int
+    def __init__(self, dry_run: bool = ..., artifacts: _Optional[int] = ..., freed_bytes: _Optional[int] = ..., recent_bytes: _Optional[int] = ..., needed_bytes: _Optional[int] = ...) -> None: ...

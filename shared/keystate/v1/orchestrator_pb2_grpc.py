@@ -66,6 +66,16 @@ class OrchestratorStub(object):
                 request_serializer=keystate_dot_v1_dot_orchestrator__pb2.RunId.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_orchestrator__pb2.Run.FromString,
                 _registered_method=True)
+        self.DeleteRun = channel.unary_unary(
+                '/keystate.v1.Orchestrator/DeleteRun',
+                request_serializer=keystate_dot_v1_dot_orchestrator__pb2.RunId.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.Deleted.FromString,
+                _registered_method=True)
+        self.CollectStorage = channel.unary_unary(
+                '/keystate.v1.Orchestrator/CollectStorage',
+                request_serializer=keystate_dot_v1_dot_orchestrator__pb2.CollectOptions.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_orchestrator__pb2.Collected.FromString,
+                _registered_method=True)
 
 
 class OrchestratorServicer(object):
@@ -113,6 +123,20 @@ class OrchestratorServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteRun(self, request, context):
+        """Forgets a run that has ended, so that its study or explanation can be collected.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CollectStorage(self, request, context):
+        """Deletes the artifacts that no name, study, explanation or unfinished run refers to. Jobs go on meanwhile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OrchestratorServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -145,6 +169,16 @@ def add_OrchestratorServicer_to_server(servicer, server):
                     servicer.CancelRun,
                     request_deserializer=keystate_dot_v1_dot_orchestrator__pb2.RunId.FromString,
                     response_serializer=keystate_dot_v1_dot_orchestrator__pb2.Run.SerializeToString,
+            ),
+            'DeleteRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteRun,
+                    request_deserializer=keystate_dot_v1_dot_orchestrator__pb2.RunId.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.Deleted.SerializeToString,
+            ),
+            'CollectStorage': grpc.unary_unary_rpc_method_handler(
+                    servicer.CollectStorage,
+                    request_deserializer=keystate_dot_v1_dot_orchestrator__pb2.CollectOptions.FromString,
+                    response_serializer=keystate_dot_v1_dot_orchestrator__pb2.Collected.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -310,6 +344,60 @@ class Orchestrator(object):
             '/keystate.v1.Orchestrator/CancelRun',
             keystate_dot_v1_dot_orchestrator__pb2.RunId.SerializeToString,
             keystate_dot_v1_dot_orchestrator__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Orchestrator/DeleteRun',
+            keystate_dot_v1_dot_orchestrator__pb2.RunId.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.Deleted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CollectStorage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Orchestrator/CollectStorage',
+            keystate_dot_v1_dot_orchestrator__pb2.CollectOptions.SerializeToString,
+            keystate_dot_v1_dot_orchestrator__pb2.Collected.FromString,
             options,
             channel_credentials,
             insecure,

@@ -79,6 +79,11 @@ class PreferencesStub(object):
                 request_serializer=keystate_dot_v1_dot_common__pb2.Naming.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_preferences__pb2.DatasetInfo.FromString,
                 _registered_method=True)
+        self.DeleteDataset = channel.unary_unary(
+                '/keystate.v1.Preferences/DeleteDataset',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Deletion.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.Deleted.FromString,
+                _registered_method=True)
         self.GetPreferences = channel.unary_unary(
                 '/keystate.v1.Preferences/GetPreferences',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
@@ -93,6 +98,11 @@ class PreferencesStub(object):
                 '/keystate.v1.Preferences/NamePreferences',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Naming.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_preferences__pb2.PreferencesInfo.FromString,
+                _registered_method=True)
+        self.DeletePreferences = channel.unary_unary(
+                '/keystate.v1.Preferences/DeletePreferences',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Deletion.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.Deleted.FromString,
                 _registered_method=True)
 
 
@@ -153,6 +163,12 @@ class PreferencesServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteDataset(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetPreferences(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -166,6 +182,12 @@ class PreferencesServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def NamePreferences(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeletePreferences(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -214,6 +236,11 @@ def add_PreferencesServicer_to_server(servicer, server):
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Naming.FromString,
                     response_serializer=keystate_dot_v1_dot_preferences__pb2.DatasetInfo.SerializeToString,
             ),
+            'DeleteDataset': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteDataset,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Deletion.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.Deleted.SerializeToString,
+            ),
             'GetPreferences': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPreferences,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
@@ -228,6 +255,11 @@ def add_PreferencesServicer_to_server(servicer, server):
                     servicer.NamePreferences,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Naming.FromString,
                     response_serializer=keystate_dot_v1_dot_preferences__pb2.PreferencesInfo.SerializeToString,
+            ),
+            'DeletePreferences': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeletePreferences,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Deletion.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.Deleted.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -461,6 +493,33 @@ class Preferences(object):
             _registered_method=True)
 
     @staticmethod
+    def DeleteDataset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/DeleteDataset',
+            keystate_dot_v1_dot_common__pb2.Deletion.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.Deleted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetPreferences(request,
             target,
             options=(),
@@ -531,6 +590,33 @@ class Preferences(object):
             '/keystate.v1.Preferences/NamePreferences',
             keystate_dot_v1_dot_common__pb2.Naming.SerializeToString,
             keystate_dot_v1_dot_preferences__pb2.PreferencesInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeletePreferences(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/DeletePreferences',
+            keystate_dot_v1_dot_common__pb2.Deletion.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.Deleted.FromString,
             options,
             channel_credentials,
             insecure,

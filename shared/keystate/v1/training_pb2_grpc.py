@@ -56,6 +56,11 @@ class TrainingStub(object):
                 request_serializer=keystate_dot_v1_dot_common__pb2.Naming.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_training__pb2.ModelInfo.FromString,
                 _registered_method=True)
+        self.DeleteModel = channel.unary_unary(
+                '/keystate.v1.Training/DeleteModel',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Deletion.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.Deleted.FromString,
+                _registered_method=True)
 
 
 class TrainingServicer(object):
@@ -88,6 +93,12 @@ class TrainingServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteModel(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TrainingServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -110,6 +121,11 @@ def add_TrainingServicer_to_server(servicer, server):
                     servicer.NameModel,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Naming.FromString,
                     response_serializer=keystate_dot_v1_dot_training__pb2.ModelInfo.SerializeToString,
+            ),
+            'DeleteModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteModel,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Deletion.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.Deleted.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -221,6 +237,33 @@ class Training(object):
             '/keystate.v1.Training/NameModel',
             keystate_dot_v1_dot_common__pb2.Naming.SerializeToString,
             keystate_dot_v1_dot_training__pb2.ModelInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Training/DeleteModel',
+            keystate_dot_v1_dot_common__pb2.Deletion.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.Deleted.FromString,
             options,
             channel_credentials,
             insecure,
