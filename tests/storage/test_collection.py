@@ -1,6 +1,7 @@
 """The collector on both stores, and writers that come at every moment of it."""
 
 import json
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -114,6 +115,8 @@ def stores_with_unused_data(folder):
         store = FolderStore(folder / str(number), folder / "scratch")
         outer = make(store, 2, refers_to=make(store, 1))
         Ledger(store).commit(JOB, JobResult(artifact=outer, started=0, finished=1))
+        for file in (folder / str(number) / "holds").iterdir():
+            os.utime(file, (0, 0))
         yield number, store, outer
 
 
@@ -140,7 +143,7 @@ def test_whoever_comes_to_rely_on_unused_data_keeps_it_whole_or_is_told_no(tmp_p
                 started.append(pool.submit(rely, store, outer))
                 wait(started, timeout=0.1)
 
-            collect_now(Interrupted(store, number, come))
+            collect_now(Interrupted(store, number, come), keep_seconds=60)
             if not started:
                 break
             with suppress(Unavailable, NotFound):
