@@ -6,7 +6,7 @@ GENERATOR := grpcio-tools==1.71.2
 PROTOC := .venv-protos/bin/python -m grpc_tools.protoc -Iprotos protos/keystate/v1/*.proto
 
 # What the cluster's tests run, from conda-forge.
-PROGRAMS := caddy docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server minio-server \
+PROGRAMS := caddy crane docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server minio-server \
 	openssl redis-server
 CONDA ?= $(firstword $(foreach each,micromamba mamba conda,$(shell command -v $(each))))
 STRICT := KEYSTATE_TEST_PROGRAMS=required

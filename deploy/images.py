@@ -12,7 +12,7 @@ from deploy.shell import DEPLOY, ROOT, output, require, run, variable
 LOCAL = "localhost"
 FLAVOURS = {
     "service": {"EXTRA": "cluster"},
-    "cpu": {"EXTRA": "all", "TORCH_INDEX": "https://download.pytorch.org/whl/cpu"},
+    "cpu": {"EXTRA": "all", "TORCH_INDEX": variable("TORCH_INDEX", "https://download.pytorch.org/whl/cpu")},
     "cuda": {"EXTRA": "all"},
 }
 
@@ -27,7 +27,7 @@ def engine() -> str:
 def tag() -> str:
     """By default a digest of what goes into the images, so that pods restart exactly when that changes."""
     sources = [*(ROOT / "shared/keystate").rglob("*"), *(ROOT / "services/keystate_services").rglob("*")]
-    digest = hashlib.sha256(repr([variable("PACKAGES"), variable("BUILD_OPTIONS")]).encode())
+    digest = hashlib.sha256(repr([FLAVOURS, variable("PACKAGES"), variable("BUILD_OPTIONS")]).encode())
     for path in sorted([*sources, ROOT / "pyproject.toml", ROOT / "constraints.txt", DEPLOY / "Dockerfile"]):
         if path.is_file() and "__pycache__" not in path.parts:
             digest.update(bytes(path.relative_to(ROOT)) + hashlib.sha256(path.read_bytes()).digest())

@@ -3,7 +3,8 @@
 from pydantic.fields import FieldInfo
 
 from keystate.cli.app import app
-from keystate.settings import ClusterSettings, Settings
+from keystate.cluster_settings import ClusterSettings
+from keystate.settings import Settings
 
 OPENING = """\
 # Reference

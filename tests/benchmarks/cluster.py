@@ -51,7 +51,10 @@ def orchestration(jobs):
     print_header("Queued as", "Jobs", "Wall time", "Computing", "Orchestration for each")
     for title, work in (("One study", one_run), ("A run each", many_runs)):
         with cluster_with(1) as (cluster, client):
-            columns = planted_columns(episodes=4) | {"actions": np.arange(400) % 2}
+            columns = planted_columns(episodes=4) | {
+                "actions": np.arange(400) % 2,
+                "rewards": np.sin(np.arange(400)),
+            }
             client.import_dataset(
                 write_hdf5(cluster.folder / "a.hdf5", **columns), name="data", env="CartPole-v1"
             )

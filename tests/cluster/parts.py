@@ -9,7 +9,8 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from keystate import Client
-from keystate.settings import ClusterSettings, usable_cores
+from keystate.cluster_settings import ClusterSettings
+from keystate.settings import usable_cores
 from keystate.specs.jobs import ServiceName
 from keystate_services.cluster.cached_store import open_store
 from keystate_services.cluster.probe import is_serving

@@ -56,9 +56,11 @@ def engine(tmp_path_factory):
     (folder / "storage.conf").write_text(
         f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/graph"\nrunroot = "{folder}/run"\n'
     )
+    (folder / "registries.conf").write_text('[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n')
     variables = {
         "ENGINE": "buildah",
-        "BUILD_OPTIONS": "--pull-never --build-arg=BASE=localhost/base",
+        "CONTAINERS_REGISTRIES_CONF": str(folder / "registries.conf"),
+        "BUILD_OPTIONS": "--layers --pull-never --build-arg=BASE=localhost/base",
         "BUILDAH_ISOLATION": "chroot",
         "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
     }

@@ -1,7 +1,9 @@
 """The Dockerfile, built by `make images`."""
 
+import json
 import os
 import subprocess
+import tarfile
 import uuid
 from contextlib import contextmanager
 
@@ -11,7 +13,7 @@ from keystate import Client
 from keystate_services.cluster.probe import is_serving
 from tests.cluster.parts import SECRETS
 from tests.deploy.control_plane import make
-from tests.programs import Process, free_port
+from tests.programs import PATH, Process, answers, fetch, free_port, program
 from tests.support import wait_until
 
 
@@ -30,12 +32,12 @@ def container(engine, image):
     def call(*arguments):
         subprocess.run([engine.name, *arguments], env=os.environ | engine.variables, capture_output=True)
 
-    def command(variables, program, *arguments):
+    def command(variables, entry, *arguments):
         options = [f"--env={key}={value}" for key, value in variables.items()]
         if engine.name == "docker":
-            own = ["--rm", f"--name={name}", "--network=host", f"--entrypoint={program}"]
+            own = ["--rm", f"--name={name}", "--network=host", f"--entrypoint={entry}"]
             return ["docker", "run", *own, *options, image, *arguments]
-        return ["buildah", "run", *options, name, "--", program, *arguments]
+        return ["buildah", "run", *options, name, "--", entry, *arguments]
 
     if engine.name == "buildah":
         call("from", "--pull-never", f"--name={name}", image)
@@ -72,3 +74,42 @@ def test_the_service_image_is_slim_and_its_services_answer_their_health_checks(
             finally:
                 service.stop()
             wait_until(lambda at=address: not is_serving(at))
+
+
+def deployed_image(kubernetes, engine, folder, namespace, **variables):
+    """With a worker image of the user's own, so that only the slim one is built."""
+    (folder / "values.json").write_text(json.dumps({"images": {"cpu": "registry.example.org/own:1"}}))
+    result = kubernetes.deploy(
+        namespace, BUILD=1, VALUES=folder / "values.json", **engine.variables | variables
+    )
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-2000:]
+    assert result.stdout.count("Building ") == 1
+    field = "--output=jsonpath={.spec.template.spec.containers[0].image}"
+    return kubernetes.kubectl("get", "deployment/keystate-training", "--namespace", namespace, field)
+
+
+def test_deploy_pushes_the_image_that_the_pods_ask_for(kubernetes, engine, tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    command = [program("crane"), "registry", "serve", "--address", address]
+    registry = Process(tmp_path / "log", command, ready=lambda: answers(f"http://{address}/v2/")).wait_ready()
+    try:
+        used = deployed_image(kubernetes, engine, tmp_path, "pushed", REGISTRY=f"{address}/lab")
+        (tag,) = json.loads(fetch(f"http://{address}/v2/lab/keystate-service/tags/list"))["tags"]
+        assert used == f"{address}/lab/keystate-service:{tag}"
+    finally:
+        registry.kill()
+
+
+def test_deploy_hands_kind_an_archive_of_the_image_that_the_pods_ask_for(kubernetes, engine, tmp_path):
+    # kind itself needs a container engine with privileges, so this only keeps what it would be given.
+    (tmp_path / "kind").write_text(
+        f'#!/bin/sh\necho "$1 $2 $3" > {tmp_path}/given; cp "$4" {tmp_path}/image.tar\n'
+    )
+    (tmp_path / "kind").chmod(0o755)
+    used = deployed_image(
+        kubernetes, engine, tmp_path, "loaded", CONTEXT="kind-test", PATH=f"{tmp_path}:{PATH}"
+    )
+    assert (tmp_path / "given").read_text() == "load image-archive --name=test\n"
+    with tarfile.open(tmp_path / "image.tar") as archive:
+        assert json.load(archive.extractfile("manifest.json"))[0]["RepoTags"] == [used]
+    (tmp_path / "image.tar").unlink()

@@ -10,7 +10,7 @@ import yaml
 
 from deploy.compose import write_secrets
 from keystate.cli.app import app
-from keystate.settings import ClusterSettings
+from keystate.cluster_settings import ClusterSettings
 from keystate_services.cluster.metrics import DEMAND
 from tests.programs import program
 from tests.support import ROOT

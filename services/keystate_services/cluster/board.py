@@ -21,7 +21,7 @@ from redis import Redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from keystate.settings import ClusterSettings
+from keystate.cluster_settings import ClusterSettings
 from keystate.specs.base import Spec
 from keystate.specs.jobs import Queue
 from keystate_services.cluster.broker import PREFIX, PRIORITIES, SOCKET_SECONDS, Lane, redis_url

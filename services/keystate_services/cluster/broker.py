@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from celery import Celery
 
-from keystate.settings import ClusterSettings
+from keystate.cluster_settings import ClusterSettings
 from keystate.specs.jobs import JobSpec, Queue, canonical_json, digest_of
 
 TASK = "keystate.run"

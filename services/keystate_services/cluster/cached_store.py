@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from keystate.cluster_settings import ClusterSettings
 from keystate.home import Home
-from keystate.settings import ClusterSettings
 from keystate.storage.cache import Cache
 from keystate.storage.s3 import S3Store
 

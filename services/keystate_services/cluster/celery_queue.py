@@ -17,8 +17,8 @@ from functools import partial
 from kombu.exceptions import OperationalError
 from redis import AuthenticationError, RedisError
 
+from keystate.cluster_settings import ClusterSettings
 from keystate.errors import NotPossible, Unavailable
-from keystate.settings import ClusterSettings
 from keystate.specs.jobs import Queue
 from keystate.specs.runs import Failure
 from keystate_services.cluster import metrics

@@ -14,8 +14,8 @@ from queue import Empty, SimpleQueue
 from celery.worker import state
 from redis import RedisError
 
+from keystate.cluster_settings import ClusterSettings
 from keystate.errors import KeystateError
-from keystate.settings import ClusterSettings
 from keystate.specs.jobs import Queue
 from keystate_services.cluster.board import Board, Lease
 from keystate_services.cluster.broker import TASK, celery_app

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from keystate.settings import ClusterSettings
+from keystate.cluster_settings import ClusterSettings
 from keystate_services.cluster.cached_store import open_store
 from keystate_services.runtime.logs import start_logging
 from keystate_services.worker import FUNCTIONS, function_for, take_orders

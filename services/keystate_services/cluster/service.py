@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import closing
 
 from keystate.client.connection import Connection
+from keystate.cluster_settings import ClusterSettings
 from keystate.errors import NotPossible, Unavailable
-from keystate.settings import ClusterSettings
 from keystate.specs.jobs import ServiceName
 from keystate.storage.store import Store
 from keystate_services.assembly import add_orchestrator, add_owner

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from keystate.cluster_settings import ClusterSettings
 from keystate.errors import NotPossible
 from keystate.home import require_full_install
-from keystate.settings import ClusterSettings
 from keystate.specs.jobs import Queue, ServiceName
 
 app = App(name="cluster", help="Run one process of a cluster: a service, or a worker.")

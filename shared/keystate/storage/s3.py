@@ -12,9 +12,9 @@ import urllib3
 from minio import Minio
 from minio.error import InvalidResponseError, S3Error, ServerError
 
+from keystate.cluster_settings import ClusterSettings
 from keystate.errors import NotFound, NotPossible, Unavailable
 from keystate.patience import patiently
-from keystate.settings import ClusterSettings
 from keystate.storage.cache import Cache
 from keystate.storage.store import Stat, missing
 
