@@ -53,8 +53,9 @@ def engine(tmp_path_factory):
     if os.geteuid():
         lacking("building an image needs a Docker engine, or root for debootstrap")
     folder = tmp_path_factory.mktemp("images")
+    # With no driver named, it takes overlay where that works, and otherwise copies.
     (folder / "storage.conf").write_text(
-        f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/graph"\nrunroot = "{folder}/run"\n'
+        f'[storage]\ngraphroot = "{folder}/graph"\nrunroot = "{folder}/run"\n'
     )
     (folder / "registries.conf").write_text('[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n')
     variables = {
@@ -66,4 +67,5 @@ def engine(tmp_path_factory):
     }
     _debian_base(variables)
     yield SimpleNamespace(name="buildah", variables=variables)
-    shutil.rmtree(folder)
+    for everything in (["rm", "--all"], ["rmi", "--all", "--force"]):
+        subprocess.run(["buildah", *everything], env=os.environ | variables, capture_output=True)
