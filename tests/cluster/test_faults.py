@@ -162,6 +162,18 @@ def test_minio_away_for_twenty_seconds(cluster, study):
     study.check()
 
 
+def test_results_that_reach_the_orchestrator_while_minio_is_away_are_committed_later(cluster, study):
+    orchestrator = psutil.Process(cluster.services["orchestrator"].child.pid)
+    orchestrator.suspend()
+    study.go_on()
+    wait_until(lambda: len(cluster.lines("Job finished", run=study.id, kind="RollOut")) >= 2)
+    cluster.minio.kill()
+    orchestrator.resume()
+    wait_until(lambda: study.client.runs.get(study.id).activity.startswith("Waiting: The store at"))
+    cluster.minio.start().wait_ready()
+    study.check()
+
+
 def test_a_job_that_outlives_the_visibility_timeout_runs_once(cluster, study):
     time.sleep(VISIBILITY_SECONDS + 1)
     # Celery looks for overdue messages every 100 s, and whenever a worker starts.

@@ -4,6 +4,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
 from queue import SimpleQueue
+from threading import Condition
 from types import SimpleNamespace
 
 import psutil
@@ -20,9 +21,12 @@ from keystate.storage.artifacts import Artifacts
 from keystate.storage.datasets import write_dataset
 from keystate_services.cluster.broker import Lane, redis_url
 from keystate_services.cluster.celery_queue import CeleryQueue
+from keystate_services.orchestrator.dispatcher import Dispatcher
+from keystate_services.orchestrator.ledger import Ledger
 from keystate_services.runtime.job_process import JobProcess
 from keystate_services.runtime.local_queue import LocalQueue
 from keystate_services.runtime.queue import Failed, Finished, Lost, Order, Progressed
+from tests.programs import free_port
 from tests.support import artifacts_of, planted_columns, processes_of, wait_until
 
 _SEEDS = count()
@@ -159,6 +163,19 @@ def test_a_message_that_redis_loses_is_sent_again_and_a_retry_goes_first(backend
 def test_jobs_do_not_wait_for_ever_when_there_is_no_worker(backends):
     with celery_bench(backends, 3, worker_wait_seconds=1) as bench:
         assert "No worker of this version" in bench.submit(bench.brief()).ending().failure.message
+
+
+def test_a_job_whose_store_stays_away_is_retried_more_often_than_a_crash_but_not_for_ever(
+    backends, artifacts
+):
+    away = {"s3_url": f"http://127.0.0.1:{free_port()}/keystate", "patience_seconds": 0}
+    with celery_bench(backends, 5, "cpu", **away) as bench:
+        outcomes = SimpleQueue()
+        with (changed := Condition()):
+            dispatcher = Dispatcher(Ledger(artifacts.store), bench.queue, changed)
+            dispatcher.want(Order(job=bench.brief(), queue="cpu", run="a-run"), "a-run", outcomes.put)
+        assert "interrupted 20 times (The store at" in outcomes.get(timeout=120).message
+        assert len(bench.workers[0].lines("Job started")) == 20
 
 
 def test_there_is_one_orchestrator_at_a_time(backends):

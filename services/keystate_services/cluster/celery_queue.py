@@ -29,6 +29,8 @@ from keystate_services.runtime.queue import Event, Failed, Listener, Lost, Order
 log = logging.getLogger(__name__)
 
 STEP_SECONDS = 0.25
+# A step looks at every attempt. With thousands of them, it lets their news gather between steps.
+REST_SECONDS_FOR_EACH = 25e-6
 
 
 def lane_for(order: Order, workers: Mapping[Queue, int]) -> Lane:
@@ -143,6 +145,7 @@ class CeleryQueue:
                 log.exception("A step of the queue failed")
                 obstacle = "The orchestrator cannot read its queue. Its log has the cause."
             self._note(obstacle)
+            self._closed.wait(min(2 * STEP_SECONDS, REST_SECONDS_FOR_EACH * len(self._attempts)))
             self._wake.wait(STEP_SECONDS)
 
     def _wanted(self) -> dict[str, _Attempt]:

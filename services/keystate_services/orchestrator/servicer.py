@@ -13,7 +13,7 @@ from keystate_services.orchestrator.ledger import Ledger
 from keystate_services.orchestrator.owners import Owners
 from keystate_services.orchestrator.scheduler import Scheduler
 from keystate_services.orchestrator.upkeep import Upkeep
-from keystate_services.runtime.rpc import Context, page_of
+from keystate_services.runtime.rpc import Context, page_of, still_there
 
 
 class Orchestrator(OrchestratorServicer):
@@ -40,7 +40,7 @@ class Orchestrator(OrchestratorServicer):
 
     def ListRuns(self, request: Page, context: Context) -> pb.RunList:
         ids, token = page_of(self._ledger.run_ids(), request, descending=True)
-        runs = [to_message(self._scheduler.get(run_id), pb.Run) for run_id in ids]
+        runs = [to_message(run, pb.Run) for run in still_there(ids, self._scheduler.get)]
         return pb.RunList(items=runs, next_page_token=token)
 
     def WatchRun(self, request: pb.RunId, context: Context) -> Iterator[pb.Run]:

@@ -6,7 +6,7 @@ from keystate.storage.artifacts import InfoT
 from keystate.storage.names import Names
 from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
 from keystate.wire import M, to_message
-from keystate_services.runtime.rpc import page_of
+from keystate_services.runtime.rpc import page_of, still_there
 
 
 class NamedCalls(Generic[InfoT, M]):
@@ -26,4 +26,5 @@ class NamedCalls(Generic[InfoT, M]):
     def page(self, request: Page) -> dict[str, Any]:
         """The fields of a list reply."""
         names, token = page_of(self._names.all(), request)
-        return {"items": [self.get(Lookup(reference=name)) for name in names], "next_page_token": token}
+        items = [to_message(info, self._message) for info in still_there(names, self._names.get)]
+        return {"items": items, "next_page_token": token}

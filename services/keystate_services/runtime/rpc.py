@@ -4,21 +4,22 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 import grpc
 from grpc_health.v1.health import HealthServicer
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 
-from keystate.errors import Unauthenticated
+from keystate.errors import NotFound, Unauthenticated
 from keystate.specs.jobs import ServiceName
 from keystate.v1.common_pb2 import Page
 from keystate.wire import CHANNEL_OPTIONS, OWN_ERROR
 from keystate_services.runtime.failures import as_keystate_error
 from keystate_services.runtime.listening import cannot_listen, is_authorised, safe_address
 
+T = TypeVar("T")
 Context = grpc.ServicerContext
 
 # Each watcher holds a thread. Past this many calls at once, the next is refused rather than kept waiting.
@@ -106,6 +107,13 @@ class Server:
         """Take no more calls, and give those under way so long to end."""
         self._health.enter_graceful_shutdown()
         self.grpc.stop(seconds).wait()
+
+
+def still_there(keys: list[str], get: Callable[[str], T]) -> Iterator[T]:
+    """What was deleted after it had been listed is left out."""
+    for key in keys:
+        with suppress(NotFound):
+            yield get(key)
 
 
 def page_of(keys: list[str], page: Page, *, descending: bool = False) -> tuple[list[str], str]:
