@@ -54,7 +54,10 @@ def store(request, artifacts):
 def demo(tmp_path_factory):
     """What `keystate demo` prints on one machine, and the folder that it ran in."""
     folder = tmp_path_factory.mktemp("demo").resolve()
-    result = run_keystate(folder / "home", "demo", "--json", cwd=folder)
+    with pytest.MonkeyPatch.context() as patch:
+        # A cluster's CPU workers are compared with it.
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        result = run_keystate(folder / "home", "demo", "--json", cwd=folder)
     assert result.returncode == 0, result.stderr
     _check_home(folder / "home")
     return json.loads(result.stdout), folder

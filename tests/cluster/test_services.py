@@ -13,6 +13,7 @@ import pytest
 from keystate import Client
 from keystate.errors import Unauthenticated, Unavailable
 from keystate.specs.requests import Train
+from keystate.storage.folder import FolderStore
 from keystate.v1.preferences_pb2 import UploadChunk
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate_services.cluster.probe import is_serving
@@ -84,6 +85,16 @@ def test_a_client_says_what_is_wrong_with_its_connection(cluster, tmp_path):
     ]:
         with client, pytest.raises(kind, match=message):
             client.dataset("small")
+
+
+def test_a_copy_of_the_bucket_is_a_home(cluster, own_home):
+    bucket, copy = cluster.store(), FolderStore(own_home / "store", own_home)
+    for folder in ("names", "runs", "unfinished", "results", "manifests", "blobs"):
+        for key in bucket.listing(folder):
+            copy.write(f"{folder}/{key}", bucket.read(f"{folder}/{key}"))
+    with cluster.client() as remote, Client(home=own_home) as local:
+        assert list(local.runs.list()) == list(remote.runs.list())
+        assert local.top_states("small", "small") == remote.top_states("small", "small")
 
 
 def test_redis_and_minio_demand_their_passwords(cluster):

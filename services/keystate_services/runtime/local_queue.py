@@ -66,7 +66,8 @@ class LocalQueue:
         with self._lock:
             wanted = attempt in self._wanted
             self._wanted.discard(attempt)
-            if attempt.process and wanted and not isinstance(ending, Lost):
+            crashed = isinstance(ending, Lost) and not ending.interrupted
+            if attempt.process and wanted and not crashed:
                 self._idle.append(attempt.process)
             elif attempt.process:
                 attempt.process.close()
