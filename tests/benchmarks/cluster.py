@@ -8,6 +8,7 @@ import os
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,13 @@ def cluster_with(workers):
             cluster.start_worker(launcher=["taskset", "--cpu-list", core])
         with cluster.wait_ready().client() as client:
             yield cluster, client
+
+
+def timed(cluster, work):
+    """What `work` returns, its wall time, and the time that its jobs spent computing."""
+    computed = partial(metric, cluster.services["orchestrator"], "keystate_job_seconds_total")
+    before, began = computed(), time.perf_counter()
+    return work(), time.perf_counter() - began, computed() - before
 
 
 def many_runs(client, jobs):
@@ -60,31 +68,28 @@ def orchestration(jobs):
             )
             client.generate_preferences("data", name="prefs", queries=50)
             client.train("prefs", name="model", method="bt", members=1, decay=0, steps=1)
-            orchestrator = cluster.services["orchestrator"]
-            before, began = metric(orchestrator, "keystate_job_seconds_total"), time.perf_counter()
-            count = work(client, jobs)
-            wall = time.perf_counter() - began
-            computing = metric(orchestrator, "keystate_job_seconds_total") - before
+            count, wall, computing = timed(cluster, partial(work, client, jobs))
         print_row(
             title, count, f"{wall:.1f} s", f"{computing:.1f} s", f"{1000 * (wall - computing) / count:.1f} ms"
         )
 
 
 def study_seconds(workers):
-    with cluster_with(workers) as (_, client):
+    with cluster_with(workers) as (cluster, client):
         client.record_demo(name="data", episodes=30)
         client.generate_preferences("data", name="prefs", queries=1000)
         client.train("prefs", name="model", lambda1=0, lambda2=0, decay=0.6)
-        began = time.perf_counter()
-        study = client.perturb("model", seeds=6)
-        return time.perf_counter() - began, study.digest
+        study, wall, computing = timed(cluster, lambda: client.perturb("model", seeds=6))
+        return wall, computing, study.digest
 
 
 def spreading(repeats):
-    print_header("One worker", "Two workers", "Ratio", "Same result")
+    """The last two columns tell idle workers from a machine that ran the same jobs more slowly."""
+    print_header("One worker", "Two workers", "Ratio", "Same result", "Two workers busy", "Their jobs' time")
     for _ in range(repeats):
-        (one, first), (two, second) = study_seconds(1), study_seconds(2)
-        print_row(f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}", first == second)
+        (one, alone, first), (two, together, second) = study_seconds(1), study_seconds(2)
+        shares = f"{together / (2 * two):.0%}", f"{together / alone:.2f}×"
+        print_row(f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}", first == second, *shares)
 
 
 if __name__ == "__main__":
