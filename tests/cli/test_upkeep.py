@@ -4,8 +4,10 @@ import json
 import os
 
 import numpy as np
+import pytest
 
 from keystate import Client
+from keystate.errors import NotFound
 from keystate.specs.requests import Perturb, Train
 from tests.support import planted_columns, run_keystate, wait_until, write_hdf5
 
@@ -64,3 +66,19 @@ def test_a_running_run_keeps_its_data_and_cannot_be_deleted(own_home, tmp_path):
         assert "Cancel it first" in run_keystate(own_home, "runs", "delete", run.id).stderr
         wait_until(lambda: client.collect() and client.runs.get(run.id).state != "running")
         assert len(client.score_dataset("m", client.model("m").dataset)) == 4000
+
+
+def test_a_model_that_is_scored_by_its_digest_stays_without_a_name(own_home, tmp_path):
+    with Client(home=own_home) as client:
+        client.import_dataset(write_hdf5(tmp_path / "a.hdf5", **planted_columns()), name="d")
+        client.generate_preferences("d", name="p", length=10, queries=300)
+        model = client.train("p", name="m", method="bt", members=1, decay=0, steps=5)
+        client.delete_model("m")
+        a_day_later(own_home)
+        client.score(model.digest, np.zeros(4))
+        client.collect()
+        assert client.model(model.digest).digest == model.digest
+        a_day_later(own_home)
+        client.collect()
+        with pytest.raises(NotFound):
+            client.model(model.digest)

@@ -1,5 +1,6 @@
 """The Scoring service. protos/keystate/v1/scoring.proto describes each call."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from keystate.errors import InvalidInput
 from keystate.specs.requests import Explain, ScoreDataset
 from keystate.specs.results import ExplanationInfo, ModelInfo, ScoresInfo
 from keystate.storage.artifacts import Artifacts
+from keystate.storage.holds import hold
 from keystate.storage.names import Names
 from keystate.storage.scores import top_states
 from keystate.v1 import scoring_pb2 as pb
@@ -21,6 +23,7 @@ from keystate_services.runtime.checks import check_action_shape, check_state_sha
 from keystate_services.runtime.rpc import Context
 
 MODELS_IN_MEMORY = 16
+HOLD_EVERY_SECONDS, HOLDS_REMEMBERED = 3600, 4096
 ROWS_IN_A_PIECE = 65_536
 # 21 bytes go back for each, and the reply must fit in a message too.
 MOST_STATES = 750_000
@@ -47,6 +50,7 @@ class Scoring(ScoringServicer):
         self._artifacts = artifacts
         self._models = Names(artifacts, ModelInfo)
         self._scorer = lru_cache(MODELS_IN_MEMORY)(self._load)
+        self._hold_once = lru_cache(HOLDS_REMEMBERED)(lambda digest, period: hold(artifacts.store, [digest]))
 
     def _load(self, digest: str) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
         # Only now, so that commands which score nothing do not wait for torch to load.
@@ -60,6 +64,9 @@ class Scoring(ScoringServicer):
 
     def Score(self, request: pb.ScoreRequest, context: Context) -> pb.Scores:
         model, states = self._models.get(request.model), from_tensor(request.states)
+        if model.name is None:
+            # No name may keep this model from being collected while a caller relies on it.
+            self._hold_once(model.digest, time.monotonic() // HOLD_EVERY_SECONDS)
         check_state_shape(model, states.shape[1:])
         if len(states) > MOST_STATES:
             raise InvalidInput(f"One call scores at most {MOST_STATES:,} states. Send them in parts.")
