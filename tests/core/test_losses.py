@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from keystate.core.fitting import batch_of, objective
+from keystate.core.fitting import Batch, batch_of, objective
 from keystate.core.losses import cross_entropy, preference_logits, root_sparsity, roughness, sparsity
 from keystate.core.optimiser import Adam, descend, one_cycle, orthogonalised, penalty_ramp
 from keystate.core.pairs import Pairs
@@ -27,7 +27,7 @@ def by_hand(architecture, parameters):
 
 
 def loss_of(model, states, segments, pairs, lambdas=((0.1, 0.01),)):
-    batch = batch_of(pairs[np.arange(len(pairs))[None]], segments, torch.device("cpu"))
+    batch = Batch(*map(torch.from_numpy, batch_of(pairs[np.arange(len(pairs))[None]], segments)))
     return objective(model, states, batch, lambdas and torch.tensor(lambdas)).item()
 
 

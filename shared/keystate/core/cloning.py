@@ -1,6 +1,6 @@
 """Behavioural cloning of many policies at once, each on its own subset of the steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from keystate.core.devices import Compute
 from keystate.core.optimiser import Adam, descend, one_cycle
 from keystate.core.policy import Policies
 from keystate.core.progress import Progress, no_progress
+from keystate.core.stepping import Number, run_steps
 
 HIDDEN = (200, 200)
 BATCH = 256
@@ -43,13 +44,18 @@ def clone(
     targets = torch.as_tensor(actions, device=compute.device)
     optimiser = Adam(list(policies.parameters()))
     rng = np.random.default_rng(seed)
-    for step in range(steps):
-        # One draw serves every policy, so that none depends on which others are stacked with it.
-        places = rng.random(BATCH)
-        drawn = np.concatenate([subset[(places * len(subset)).astype(np.intp)] for subset in subsets])
-        rows = torch.as_tensor(drawn, device=compute.device)
+
+    def batches() -> Iterator[tuple[float, np.ndarray]]:
+        for number in range(steps):
+            progress(number / steps)
+            # One draw serves every policy, so that none depends on which others are stacked with it.
+            places = rng.random(BATCH)
+            drawn = np.concatenate([subset[(places * len(subset)).astype(np.intp)] for subset in subsets])
+            yield LEARNING_RATE * one_cycle(number / steps), drawn
+
+    def step(rate: Number, rows: Tensor) -> None:
         batch, wanted = (x.index_select(0, rows).unflatten(0, (-1, BATCH)) for x in (inputs, targets))
-        loss = cloning_loss(policies(batch, compute.precision), wanted)
-        descend(loss, [optimiser], LEARNING_RATE * one_cycle(step / steps))
-        progress(step / steps)
+        descend(cloning_loss(policies(batch, compute.precision), wanted), [optimiser], rate)
+
+    run_steps(step, batches(), compute.device)
     return policies

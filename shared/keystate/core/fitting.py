@@ -1,6 +1,6 @@
 """Fit a stack of reward models to labelled pairs of segments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from keystate.core.pairs import Pairs, pair_batches
 from keystate.core.progress import Progress, no_progress
 from keystate.core.reward_model import GATE_SIGNS, Architecture, RewardModel
 from keystate.core.segments import Segments
+from keystate.core.stepping import Number, folded, run_steps
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,13 @@ class Batch(NamedTuple):
     labels: Tensor
 
 
-def batch_of(pairs: Pairs, segments: Segments, device: torch.device) -> Batch:
-    """From pairs whose columns have a row for each member. Short segments repeat their last step."""
+def batch_of(pairs: Pairs, segments: Segments) -> list[np.ndarray]:
+    """A `Batch`'s fields, from pairs with a row for each member. Short segments repeat their last step."""
     shown = segments[np.stack([pairs.first, pairs.second], axis=-1)]
     steps, lengths = np.arange(shown.lengths.max()), shown.lengths[..., None]
-    rows = torch.as_tensor(shown.starts[..., None] + np.minimum(steps, lengths - 1), device=device)
+    rows = shown.starts[..., None] + np.minimum(steps, lengths - 1)
     columns = (steps < lengths, pairs.preference, pairs.labels)
-    return Batch(rows, *(torch.as_tensor(each.astype(np.float32), device=device) for each in columns))
+    return [rows, *(each.astype(np.float32) for each in columns)]
 
 
 def objective(model: RewardModel, encoded: Tensor, batch: Batch, lambdas: Tensor | None) -> Tensor:
@@ -101,15 +102,22 @@ def fit(
         pair_batches(len(pairs), schedule.pairs_per_step, np.random.default_rng(member.seed))
         for member in members
     ]
-    for step in range(schedule.steps):
-        done = step / schedule.steps
-        rate = schedule.learning_rate * (one_cycle(done) if schedule.fast else 1.0)
-        batch = batch_of(pairs[np.stack([next(stream) for stream in streams])], segments, compute.device)
-        loss = objective(model, encoded, batch, penalty_ramp(done) * lambdas if penalised else None)
+
+    def batches() -> Iterator[list[np.ndarray | float]]:
+        for number in range(schedule.steps):
+            progress(done := number / schedule.steps)
+            rate = schedule.learning_rate * (one_cycle(done) if schedule.fast else 1.0)
+            drawn = pairs[np.stack([next(stream) for stream in streams])]
+            yield [rate, penalty_ramp(done), *batch_of(drawn, segments)]
+
+    def step(rate: Number, ramp: Number, *batch: Tensor) -> None:
+        loss = objective(model, encoded, Batch(*batch), ramp * lambdas if penalised else None)
         # Summed, so that members do not interact.
         descend(loss.sum(), optimisers, rate)
+        shares, factor = folded(decays, rate)
         with torch.no_grad():
             for matrix in matrices:
-                matrix.addcmul_(matrix, decays, value=-rate)
-        progress(done)
+                matrix.addcmul_(matrix, shares, value=-factor)
+
+    run_steps(step, batches(), compute.device)
     return model

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from keystate.core.stepping import Number, folded
+
 
 def one_cycle(done: float, rise: float = 0.2) -> float:
     """The learning rate as a share of its peak: a straight rise, then half a cosine down to zero."""
@@ -24,10 +26,10 @@ def penalty_ramp(done: float) -> float:
 class Optimiser(Protocol):
     parameters: Sequence[Tensor]
 
-    def step(self, gradients: list[Tensor], learning_rate: float) -> None: ...
+    def step(self, gradients: list[Tensor], learning_rate: Number) -> None: ...
 
 
-def descend(loss: Tensor, optimisers: Sequence[Optimiser], learning_rate: float) -> None:
+def descend(loss: Tensor, optimisers: Sequence[Optimiser], learning_rate: Number) -> None:
     parameters = [parameter for optimiser in optimisers for parameter in optimiser.parameters]
     gradients = iter(torch.autograd.grad(loss, parameters))
     with torch.no_grad():
@@ -44,7 +46,7 @@ class Adam:
         self._squares = [torch.zeros_like(parameter) for parameter in parameters]
         self._steps = [parameter.new_zeros(()) for parameter in parameters]
 
-    def step(self, gradients: list[Tensor], learning_rate: float) -> None:
+    def step(self, gradients: list[Tensor], learning_rate: Number) -> None:
         adam(
             list(self.parameters),
             # The fused kernel reads memory in order, so a gradient must be laid out like its parameter.
@@ -85,8 +87,8 @@ class Muon:
         self.parameters = parameters
         self._means = [torch.zeros_like(parameter) for parameter in parameters]
 
-    def step(self, gradients: list[Tensor], learning_rate: float) -> None:
+    def step(self, gradients: list[Tensor], learning_rate: Number) -> None:
         for parameter, mean, gradient in zip(self.parameters, self._means, gradients, strict=True):
             mean.lerp_(gradient, 1 - self.MOMENTUM)
-            direction = orthogonalised(gradient.lerp(mean, self.MOMENTUM))
-            parameter.sub_(direction, alpha=learning_rate * 0.2 * math.sqrt(max(parameter.shape[1:])))
+            direction, rate = folded(orthogonalised(gradient.lerp(mean, self.MOMENTUM)), learning_rate)
+            parameter.sub_(direction, alpha=rate * 0.2 * math.sqrt(max(parameter.shape[1:])))
