@@ -6,7 +6,7 @@ GENERATOR := grpcio-tools==1.71.2
 PROTOC := .venv-protos/bin/python -m grpc_tools.protoc -Iprotos protos/keystate/v1/*.proto
 
 # What the cluster's tests run, from conda-forge.
-PROGRAMS := caddy crane docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server minio-server \
+PROGRAMS := caddy crane docker-compose etcd grpcurl kubernetes-client kubernetes-helm kubernetes-server minio-server \
 	openssl redis-server
 CONDA ?= $(firstword $(foreach each,micromamba mamba conda,$(shell command -v $(each))))
 STRICT := KEYSTATE_TEST_PROGRAMS=required
@@ -49,6 +49,7 @@ lint: .venv/.dev .venv-protos/.installed
 # Run this after changing a .proto file, an option or a setting.
 generate: .venv/.dev .venv-protos/.installed
 	$(PROTOC) --python_out=shared --pyi_out=shared --grpc_python_out=shared
+	$(BIN)/python scripts/write_keywords.py > shared/keystate/specs/keywords.py
 	$(BIN)/python scripts/write_reference.py > docs/reference.md
 
 $(BIN)/python:

@@ -1,9 +1,11 @@
 """Helpers that tests and benchmarks share."""
 
+import json
 import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -48,6 +50,18 @@ def run_keystate(home, *arguments, cwd=None, **settings):
     return subprocess.run(
         command, env=environment(home, **settings), cwd=cwd, capture_output=True, text=True, timeout=600
     )
+
+
+@contextmanager
+def served(home, **settings):
+    """The process of `keystate serve`, with its `address`."""
+    command = [KEYSTATE, "serve", "--address", "127.0.0.1:0", "--json"]
+    with psutil.Popen(command, env=environment(home, **settings), stdout=subprocess.PIPE) as server:
+        try:
+            server.address = json.loads(server.stdout.readline())["address"]
+            yield server
+        finally:
+            server.terminate()
 
 
 def artifacts_of(home):

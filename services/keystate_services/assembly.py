@@ -6,6 +6,7 @@ from keystate.specs.jobs import ServiceName
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.store import Store
 from keystate.v1.evaluation_pb2_grpc import add_EvaluationServicer_to_server
+from keystate.v1.inference_pb2_grpc import add_GRPCInferenceServiceServicer_to_server
 from keystate.v1.orchestrator_pb2_grpc import add_OrchestratorServicer_to_server
 from keystate.v1.preferences_pb2_grpc import add_PreferencesServicer_to_server
 from keystate.v1.scoring_pb2_grpc import add_ScoringServicer_to_server
@@ -19,7 +20,9 @@ from keystate_services.orchestrator.upkeep import Upkeep
 from keystate_services.preferences.servicer import Preferences
 from keystate_services.runtime.queue import JobQueue
 from keystate_services.runtime.rpc import Server
+from keystate_services.scoring.open_inference import OpenInference
 from keystate_services.scoring.servicer import Scoring
+from keystate_services.scoring.serving import ServedModels
 from keystate_services.training.servicer import Training
 
 OWNERS: tuple[ServiceName, ...] = ("preferences", "training", "scoring", "evaluation")
@@ -33,7 +36,9 @@ def add_owner(name: ServiceName, server: Server, store: Store, settings: Setting
         case "training":
             add_TrainingServicer_to_server(Training(artifacts), server.grpc)
         case "scoring":
-            add_ScoringServicer_to_server(Scoring(artifacts), server.grpc)
+            models = ServedModels(artifacts)
+            add_ScoringServicer_to_server(Scoring(artifacts, models), server.grpc)
+            add_GRPCInferenceServiceServicer_to_server(OpenInference(models), server.grpc)
         case "evaluation":
             add_EvaluationServicer_to_server(Evaluation(artifacts, settings.environment_modules), server.grpc)
 

@@ -30,6 +30,10 @@ class TooLarge(KeystateError):
     code = "RESOURCE_EXHAUSTED"
 
 
+class Overloaded(TooLarge):
+    """The server has no room for the call just now."""
+
+
 class Cancelled(KeystateError):
     code = "CANCELLED"
 

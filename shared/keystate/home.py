@@ -19,14 +19,16 @@ from keystate.errors import NotPossible, Unavailable, needs_full_install
 
 START_SECONDS = 120
 _SERVER_PACKAGES = (
+    "cachetools",
     "grpc_health",
+    "grpc_reflection",
     "gymnasium",
     "h5py",
     "jinja2",
     "matplotlib",
     "minari",
-    "safetensors",
     "scipy",
+    "threadpoolctl",
     "torch",
 )
 

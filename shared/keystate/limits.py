@@ -16,6 +16,8 @@ SEGMENT_STEPS = 10_000
 # Sums of squares of such values stay finite in float32.
 MAGNITUDE = 1e12
 MESSAGE_BYTES = 16 * 2**20
+# 21 bytes go back for each, and the reply must fit in a message too.
+STATES_IN_A_CALL = 750_000
 
 
 def check_upload(files: int, size: int) -> None:

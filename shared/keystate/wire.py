@@ -24,6 +24,8 @@ CHANNEL_OPTIONS = (
 )
 # The trailing metadata of an error that keystate or its proxy wrote, as against a broken connection.
 OWN_ERROR = "keystate-error"
+# Its value where the same call will succeed once the server is less busy.
+OVERLOADED = "overloaded"
 CHUNK_BYTES = 2**20
 _DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float32", "float64", "bool")}
 
@@ -37,19 +39,22 @@ def from_message(message: Message, kind: type[S]) -> S:
     return kind.checked(**fields)
 
 
-def to_tensor(array: np.ndarray) -> Tensor:
-    dtype = "bool" if array.dtype == bool else "float32"
-    return Tensor(dtype=dtype, shape=array.shape, data=array.astype(_DTYPES[dtype], copy=False).tobytes())
+def fill_tensor(tensor: Tensor, array: np.ndarray) -> None:
+    """In place, which spares a copy of the bytes."""
+    tensor.dtype = dtype = "bool" if array.dtype.kind == "b" else "float32"
+    tensor.shape.extend(array.shape)
+    tensor.data = array.astype(_DTYPES[dtype], copy=False).tobytes()
+
+
+def from_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
+    """A read-only view of them."""
+    if dtype not in _DTYPES:
+        raise InvalidInput(f"A tensor's dtype must be bool, float32 or float64, not {dtype!r:.40}.")
+    try:
+        return np.frombuffer(data, _DTYPES[dtype]).reshape(shape)
+    except ValueError:
+        raise InvalidInput(f"A {dtype} tensor of shape {shape[:8]} cannot have {len(data)} bytes.") from None
 
 
 def from_tensor(tensor: Tensor) -> np.ndarray:
-    """A read-only view of the tensor's bytes."""
-    if tensor.dtype not in _DTYPES:
-        raise InvalidInput(f"A tensor's dtype must be bool, float32 or float64, not {tensor.dtype!r:.40}.")
-    dtype, shape, data = _DTYPES[tensor.dtype], tuple(tensor.shape), tensor.data
-    try:
-        return np.frombuffer(data, dtype).reshape(shape)
-    except ValueError:
-        raise InvalidInput(
-            f"A {tensor.dtype} tensor of shape {shape[:8]} cannot have {len(data)} bytes."
-        ) from None
+    return from_bytes(tensor.data, tensor.dtype, tuple(tensor.shape[:]))

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -84,3 +85,15 @@ def print_row(*cells):
 def print_header(*cells):
     print_row(*cells)
     print_row(*["---"] * len(cells))
+
+
+def typical(values):
+    """The median, to three figures."""
+    median = statistics.median(values)
+    return f"{median:,.0f}" if median >= 100 else f"{median:#.3g}"
+
+
+def ratio(above, below):
+    """The median of the rounds' ratios, with the lowest and the highest."""
+    ratios = [top / bottom for top, bottom in zip(above, below, strict=True)]
+    return f"{statistics.median(ratios):.1f}× ({min(ratios):.1f} to {max(ratios):.1f})"

@@ -8,7 +8,8 @@ from keystate.core.cloning import clone
 from keystate.core.devices import best_compute
 from keystate.core.policy import Policies
 from keystate.core.ranking import descending, distinct, without_top
-from keystate.core.scorer import Scorer
+from keystate.core.reward_model import untrained
+from keystate.core.scorer import Scorer, calibration
 from keystate.errors import NotPossible
 from keystate.simulation.rollouts import episode_returns, episode_seeds
 from keystate.specs.jobs import ClonePolicies, RollOut
@@ -36,8 +37,8 @@ def removal_order(
         case "random":
             values = np.zeros(len(inputs))
         case "untrained":
-            untrained = scorer.untrained(np.random.default_rng([seed, _UNTRAINED_STREAM]))
-            values = np.abs(Scorer.calibrated(untrained, inputs).member_weights(inputs).mean(axis=0))
+            control = untrained(scorer.ensemble, np.random.default_rng([seed, _UNTRAINED_STREAM]))
+            _, values = calibration(control, inputs)
     return descending(values, np.random.default_rng([seed, _TIES_STREAM]))
 
 

@@ -10,8 +10,8 @@ from keystate.v1.common_pb2 import Lookup, Report, ReportRequest
 from keystate.v1.evaluation_pb2_grpc import EvaluationServicer
 from keystate.wire import from_message, to_message
 from keystate_services.evaluation.own_rankings import read_ranking
+from keystate_services.runtime.blocking import Context
 from keystate_services.runtime.checks import model_and_dataset
-from keystate_services.runtime.rpc import Context
 
 
 class Evaluation(EvaluationServicer):

@@ -13,7 +13,8 @@ from keystate_services.orchestrator.ledger import Ledger
 from keystate_services.orchestrator.owners import Owners
 from keystate_services.orchestrator.scheduler import Scheduler
 from keystate_services.orchestrator.upkeep import Upkeep
-from keystate_services.runtime.rpc import Context, page_of, still_there
+from keystate_services.runtime.blocking import Context
+from keystate_services.runtime.rpc import page_of, still_there
 
 
 class Orchestrator(OrchestratorServicer):

@@ -12,8 +12,8 @@ from keystate.v1 import preferences_pb2 as pb
 from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
 from keystate.v1.preferences_pb2_grpc import PreferencesServicer
 from keystate.wire import from_message, to_message
+from keystate_services.runtime.blocking import Context
 from keystate_services.runtime.named import NamedCalls
-from keystate_services.runtime.rpc import Context
 
 
 def _files(chunks: Iterator[pb.UploadChunk]) -> Iterator[tuple[str, bytes]]:

@@ -1,112 +1,78 @@
-"""The gRPC server that every service runs in: its token check, its errors and its paging."""
+"""The gRPC server that every service runs in: its health, its reflection and its paging."""
 
-import time
+import asyncio
+import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar, get_args
 
 import grpc
-from grpc_health.v1.health import HealthServicer
+from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
+from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha.reflection_pb2_grpc import add_ServerReflectionServicer_to_server
 
-from keystate.errors import NotFound, Unauthenticated
+from keystate.errors import NotFound
 from keystate.specs.jobs import ServiceName
 from keystate.v1.common_pb2 import Page
-from keystate.wire import CHANNEL_OPTIONS, OWN_ERROR
-from keystate_services.runtime.failures import as_keystate_error
-from keystate_services.runtime.listening import cannot_listen, is_authorised, safe_address
+from keystate.wire import CHANNEL_OPTIONS
+from keystate_services.runtime.guard import Guard, Observer
+from keystate_services.runtime.listening import cannot_listen, safe_address
 
 T = TypeVar("T")
-Context = grpc.ServicerContext
-
-# Each watcher holds a thread. Past this many calls at once, the next is refused rather than kept waiting.
-CALLS_AT_ONCE = 512
 DEFAULT_PAGE, LARGEST_PAGE = 100, 1000
-_HEALTH = "/grpc.health.v1.Health/"
 
 
-Observer = Callable[[str, str, float], None]
-"""Called with a method's name, the status that a call ended with, and its seconds."""
+def _full_names(services: Sequence[ServiceName]) -> list[str]:
+    own = [f"keystate.v1.{name.capitalize()}" for name in services]
+    return [*own, "inference.GRPCInferenceService"] if "scoring" in services else own
 
 
-class Guard(grpc.ServerInterceptor):
-    """Checks the token, and gives every failure a status and a one-line message."""
-
-    def __init__(self, token: str | None, observe: Observer) -> None:
-        self._token, self._observe = token, observe
-
-    @contextmanager
-    def _guarded(self, context: Context, details: grpc.HandlerCallDetails) -> Iterator[None]:
-        method, code, began = details.method.rpartition("/")[2], "CANCELLED", time.perf_counter()
-        try:
-            if not is_authorised(dict(details.invocation_metadata).get("authorization"), self._token):
-                raise Unauthenticated("The token is missing or wrong. Set KEYSTATE_TOKEN to the server's.")
-            yield
-            code = "OK"
-        except grpc.RpcError:
-            raise  # The caller has gone.
-        except Exception as cause:
-            error = as_keystate_error(cause, method)
-            code = error.code
-            context.set_trailing_metadata(((OWN_ERROR, "1"),))
-            context.abort(grpc.StatusCode[code], str(error))
-        finally:
-            self._observe(method, code, time.perf_counter() - began)
-
-    def intercept_service(self, continuation: Callable[[Any], Any], details: grpc.HandlerCallDetails) -> Any:
-        handler = continuation(details)
-        # Kubernetes' probes can send no token, and learn only that the server is up.
-        if handler is None or details.method.startswith(_HEALTH):
-            return handler
-        shape = "_".join(
-            "stream" if on else "unary" for on in (handler.request_streaming, handler.response_streaming)
-        )
-        behaviour = getattr(handler, shape)
-
-        def reply(request: object, context: Context) -> object:
-            with self._guarded(context, details):
-                return behaviour(request, context)
-
-        def replies(request: object, context: Context) -> Iterator[object]:
-            with self._guarded(context, details):
-                yield from behaviour(request, context)
-
-        guarded = replies if handler.response_streaming else reply
-        make_handler = getattr(grpc, f"{shape}_rpc_method_handler")
-        return make_handler(guarded, handler.request_deserializer, handler.response_serializer)
+async def _new_server() -> grpc.aio.Server:
+    # Otherwise a second server would bind a port that is in use, and take some of its calls.
+    return grpc.aio.server(options=[*CHANNEL_OPTIONS, ("grpc.so_reuseport", 0)])
 
 
 class Server:
-    """Listens at once, and answers from `start` on. `address` has the port filled in."""
+    """Listens at once, and answers from `start` on. `address` has the port filled in.
+
+    It has an event loop in a thread of its own. Threads that each take a call would spend more on waking
+    one another than on scoring.
+    """
 
     def __init__(self, address: str, token: str | None, observe: Observer = lambda *call: None) -> None:
         host, _ = safe_address(address, token)
-        self.grpc = grpc.server(
-            ThreadPoolExecutor(CALLS_AT_ONCE),
-            interceptors=[Guard(token, observe)],
-            # Otherwise a second server would bind a port that is in use, and take some of its calls.
-            options=[*CHANNEL_OPTIONS, ("grpc.so_reuseport", 0)],
-            maximum_concurrent_rpcs=CALLS_AT_ONCE,
-        )
-        self._health = HealthServicer()
-        add_HealthServicer_to_server(self._health, self.grpc)
+        self._loop, self._health = asyncio.new_event_loop(), health.aio.HealthServicer()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._server = self._on_loop(_new_server())
+        self.grpc: Any = Guard(self._server, token, observe)
+        # Unguarded: Kubernetes' probes can send no token, and learn only that the server is up.
+        add_HealthServicer_to_server(self._health, self._server)
         try:
-            self.address = f"{host}:{self.grpc.add_insecure_port(address)}"
+            self.address = f"{host}:{self._server.add_insecure_port(address)}"
         except RuntimeError:
             raise cannot_listen(address) from None
 
+    def _on_loop(self, step: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(step, self._loop).result()
+
     def start(self, *services: ServiceName) -> None:
-        for name in services:
-            self._health.set(f"keystate.v1.{name.capitalize()}", HealthCheckResponse.SERVING)
-        self.grpc.start()
+        for name in ("", *_full_names(services)):
+            self._on_loop(self._health.set(name, HealthCheckResponse.SERVING))
+        # A cluster's proxy asks the orchestrator what is behind it.
+        listed = _full_names(get_args(ServiceName) if "orchestrator" in services else services)
+        add_ServerReflectionServicer_to_server(
+            reflection.aio.ReflectionServicer([*listed, health.SERVICE_NAME, reflection.SERVICE_NAME]),
+            self.grpc,
+        )
+        self._on_loop(self._server.start())
 
     def drain(self, seconds: float) -> None:
         """Take no more calls, and give those under way so long to end."""
-        self._health.enter_graceful_shutdown()
-        self.grpc.stop(seconds).wait()
+        self._on_loop(self._health.enter_graceful_shutdown())
+        self._on_loop(self._server.stop(seconds))
 
 
 def still_there(keys: list[str], get: Callable[[str], T]) -> Iterator[T]:

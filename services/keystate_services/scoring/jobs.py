@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from keystate.core.devices import best_compute
 from keystate.specs.jobs import ScoreSteps
 from keystate.specs.results import ModelInfo, ScoresInfo
 from keystate.storage.datasets import Dataset
@@ -15,9 +14,8 @@ BLOCK_VALUES = 2**22
 def score_steps(spec: ScoreSteps, work: Workspace) -> str:
     dataset = Dataset(work.artifacts, work.inputs["dataset"])
     model = work.artifacts.info(work.inputs["model"], ModelInfo)
-    compute = best_compute(allow_bfloat16=False)
-    scorer = read_scorer(work.artifacts, model.digest).to(compute.device)
-    steps, block = dataset.info.steps, max(1, BLOCK_VALUES // scorer.model.architecture.input_width)
+    scorer = read_scorer(work.artifacts, model.digest)
+    steps, block = dataset.info.steps, max(1, BLOCK_VALUES // scorer.ensemble.architecture.input_width)
     with work.artifacts.draft() as draft:
         columns: dict[str, np.memmap] = {}
         for start in range(0, steps, block):
@@ -30,4 +28,4 @@ def score_steps(spec: ScoreSteps, work: Workspace) -> str:
         for column in columns.values():
             column.flush()
         info = ScoresInfo(model=model.digest, dataset=dataset.info.digest, steps=steps)
-        return draft.commit(info, compute.describe())
+        return draft.commit(info, {"numpy": np.__version__})

@@ -58,7 +58,7 @@ def assess_model(spec: AssessModel, work: Workspace) -> str:
         state_shape=dataset.info.state_shape,
         features=dataset.info.features,
         action_shape=dataset.info.action_shape if spec.actions else (),
-        members=scorer.model.members,
+        members=scorer.ensemble.members,
         held_out_accuracy=best.accuracy,
         learned_nothing=not beats_chance(best.accuracy, untied),
         agreement=agreement(

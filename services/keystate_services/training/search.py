@@ -7,7 +7,7 @@ from keystate.core.fitting import Member
 from keystate.core.losses import cross_entropy
 from keystate.core.pairs import Pairs, split_pairs
 from keystate.core.reward_model import RewardModel
-from keystate.core.scorer import Scorer, predict
+from keystate.core.scorer import Scorer
 from keystate.core.selection import choose
 from keystate.errors import NotPossible
 from keystate.specs.jobs import FitModel, TryPenalties
@@ -41,7 +41,7 @@ def try_penalties(spec: TryPenalties, work: Workspace) -> str:
         # One seed for all, so that trials differ by their penalties and not by luck.
         (seed,) = learner.member_seeds(1)
         model = learner.fit(training, [Member(seed, **dict(each)) for each in spec.candidates])
-        returns = np.stack([learner.segments.totals(each) for each in predict(model, learner.inputs)[0]])
+        returns = np.stack([learner.segments.totals(each) for each in model.frozen()(learner.inputs)[0]])
         losses = _losses(model, returns, held_out)
         for index in np.flatnonzero(np.isfinite(losses).all(axis=1)):
             measures = {"loss": float(losses[index].mean()), "accuracy": held_out.accuracy(returns[index])}
@@ -64,8 +64,8 @@ def fit_model(spec: FitModel, work: Workspace) -> str:
     penalties = spec.penalties or Penalties.taken_from(searched(work)[1])
     learner = Learner(spec, work)
     members = [Member(seed, **dict(penalties)) for seed in learner.member_seeds(spec.members)]
-    scorer = Scorer.calibrated(learner.fit(learner.preferences.pairs, members), learner.inputs)
-    if not scorer.importance_quantiles.isfinite().all() or not scorer.offsets.isfinite().all():
+    scorer = Scorer.calibrated(learner.fit(learner.preferences.pairs, members).frozen(), learner.inputs)
+    if not np.isfinite(scorer.importance_quantiles).all() or not np.isfinite(scorer.offsets).all():
         raise NotPossible(
             "Training diverged. Scale the states down, or use the fast recipe, which does so itself."
         )

@@ -1,16 +1,19 @@
 """The Training service. protos/keystate/v1/training.proto describes each call."""
 
+from collections.abc import Iterator
+
 from keystate.errors import NotPossible
 from keystate.specs.requests import Train
 from keystate.specs.results import DatasetInfo, ModelInfo, PreferencesInfo
 from keystate.storage.artifacts import Artifacts
+from keystate.storage.models import model_files
 from keystate.storage.names import Names
 from keystate.v1 import training_pb2 as pb
 from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
 from keystate.v1.training_pb2_grpc import TrainingServicer
-from keystate.wire import from_message, to_message
+from keystate.wire import CHUNK_BYTES, from_message, to_message
+from keystate_services.runtime.blocking import Context
 from keystate_services.runtime.named import NamedCalls
-from keystate_services.runtime.rpc import Context
 
 
 class Training(TrainingServicer):
@@ -37,6 +40,12 @@ class Training(TrainingServicer):
 
     def GetModel(self, request: Lookup, context: Context) -> pb.ModelInfo:
         return self._models.get(request)
+
+    def ReadModel(self, request: Lookup, context: Context) -> Iterator[pb.ModelPiece]:
+        architecture, numbers = model_files(self._artifacts, request.reference)
+        yield pb.ModelPiece(architecture=architecture)
+        for start in range(0, len(numbers), CHUNK_BYTES):
+            yield pb.ModelPiece(numbers=numbers[start : start + CHUNK_BYTES])
 
     def ListModels(self, request: Page, context: Context) -> pb.ModelList:
         return pb.ModelList(**self._models.page(request))

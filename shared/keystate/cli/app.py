@@ -15,7 +15,7 @@ COMMANDS = {
     "dataset": ("datasets:app", "Import, list and delete datasets."),
     "prefs": ("preferences:app", "Generate, import, list and delete preferences."),
     "train": ("models:train", "Learn a reward and state importance from preferences."),
-    "model": ("models:app", "List, describe and delete models."),
+    "model": ("models:app", "List, describe, tag and delete models."),
     "score": ("score:score", "Score a dataset, or a .npy file of states."),
     "explain": ("explain:explain", "Show a model's weights, its top moments, and what sets them apart."),
     "perturb": ("perturb:perturb", "Test a model's importance by removing states and cloning policies."),

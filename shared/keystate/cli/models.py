@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from keystate.cli.describe import accuracy
 from keystate.cli.runs import start
@@ -21,7 +21,7 @@ from keystate.client.client import Client
 from keystate.specs.options import FitOptions
 from keystate.specs.requests import Train
 
-app = App(name="model", help="List, describe and delete models.")
+app = App(name="model", help="List, describe, tag and delete models.")
 
 
 def train(
@@ -60,6 +60,22 @@ def show(model: Named, /, *, as_json: JsonFlag = False) -> None:
     """Describe a model. With --json, that includes each trial of the search."""
     with connected() as client:
         found = client.model(model)
+    emit_one(found, as_json=as_json)
+
+
+@app.command
+def tag(
+    model: Named,
+    name: Annotated[
+        str, Parameter(help="The name to give it too, such as prod. If that is taken, it moves.")
+    ],
+    /,
+    *,
+    as_json: JsonFlag = False,
+) -> None:
+    """Point a name at a model. Scoring calls move over to it at once, and none fails."""
+    with connected() as client:
+        found = client.tag_model(model, name)
     emit_one(found, as_json=as_json)
 
 

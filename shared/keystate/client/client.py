@@ -1,10 +1,12 @@
 """Everything that keystate does, from Python."""
 
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +15,16 @@ from keystate.client import files
 from keystate.client.connection import Connection
 from keystate.client.listing import listed
 from keystate.client.local import Membership
+from keystate.client.model import Model
 from keystate.client.runs import OnProgress, Runs
 from keystate.client.scores import Scores
+from keystate.client.scoring import CHUNKS_AT_ONCE, Batch
+from keystate.client.stream import ScoreStream
+from keystate.core.scorer import Scorer
 from keystate.errors import InvalidInput, NotPossible
 from keystate.settings import Settings
-from keystate.specs import requests
+from keystate.specs import keywords, requests
 from keystate.specs.results import (
-    SCORE_NAMES,
     DatasetInfo,
     ExplanationInfo,
     Info,
@@ -31,14 +36,15 @@ from keystate.specs.results import (
 )
 from keystate.specs.runs import Collected, CollectOptions, Run
 from keystate.v1 import orchestrator_pb2, scoring_pb2
-from keystate.v1.common_pb2 import Deletion, Lookup, ReportRequest
+from keystate.v1.common_pb2 import Deletion, Lookup, Naming, ReportRequest
 from keystate.v1.evaluation_pb2_grpc import EvaluationStub
 from keystate.v1.orchestrator_pb2_grpc import OrchestratorStub
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate.v1.scoring_pb2_grpc import ScoringStub
 from keystate.v1.training_pb2_grpc import TrainingStub
-from keystate.values import as_array, check_actions, check_numbers
-from keystate.wire import CHUNK_BYTES, S, from_message, to_message, to_tensor
+from keystate.values import as_array, check_numbers
+from keystate.wire import S, from_message, to_message
+from keystate.wording import learned_nothing
 
 _GETTERS: dict[type, tuple[type, str]] = {
     DatasetInfo: (PreferencesStub, "GetDataset"),
@@ -99,17 +105,21 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def import_dataset(self, source: str | Path, *, name: str, **options: Any) -> DatasetInfo:
+    def import_dataset(
+        self, source: str | Path, *, name: str, **options: Unpack[keywords.Import]
+    ) -> DatasetInfo:
         """Import a D4RL HDF5 file, or a Minari dataset by its folder or id."""
         task = requests.ImportDataset.checked(upload=_NO_UPLOAD_YET, name=name, **options)
         upload = self._upload(files.dataset_files(source))
         return self._make(task.model_copy(update={"upload": upload}), DatasetInfo)
 
-    def record_demo(self, *, name: str, **options: Any) -> DatasetInfo:
+    def record_demo(self, *, name: str, **options: Unpack[keywords.Record]) -> DatasetInfo:
         """Record Hopper episodes with the policy that comes with keystate."""
         return self._make(requests.RecordDemo.checked(name=name, **options), DatasetInfo)
 
-    def generate_preferences(self, dataset: str, *, name: str, **options: Any) -> PreferencesInfo:
+    def generate_preferences(
+        self, dataset: str, *, name: str, **options: Unpack[keywords.Generate]
+    ) -> PreferencesInfo:
         """Sample pairs of segments, and label them from the dataset's own rewards."""
         task = requests.GeneratePreferences.checked(dataset=dataset, name=name, **options)
         return self._make(task, PreferencesInfo)
@@ -123,10 +133,12 @@ class Client:
             task.model_copy(update={"upload": self._upload({path.name: path})}), PreferencesInfo
         )
 
-    def train(self, preferences: str, *, name: str, **options: Any) -> ModelInfo:
+    def train(self, preferences: str, *, name: str, **options: Unpack[keywords.Train]) -> ModelInfo:
         return self._make(requests.Train.checked(preferences=preferences, name=name, **options), ModelInfo)
 
-    def perturb(self, model: str, *, own: Mapping[str, ArrayLike] | None = None, **options: Any) -> StudyInfo:
+    def perturb(
+        self, model: str, *, own: Mapping[str, ArrayLike] | None = None, **options: Unpack[keywords.Perturb]
+    ) -> StudyInfo:
         """Run a perturbation study to its end. `runs.submit(Perturb(...))` leaves one running instead.
 
         `own` adds rankings of your own, each a name and a score for every step of the dataset.
@@ -143,7 +155,7 @@ class Client:
             np.save(path := Path(folder) / "scores.npy", values)
             return ranking.model_copy(update={"upload": self._upload({path.name: path})})
 
-    def explain(self, model: str, **options: Any) -> ExplanationInfo:
+    def explain(self, model: str, **options: Unpack[keywords.Explain]) -> ExplanationInfo:
         """Find a model's top moments and what sets them apart. `write_report` gives the pictures."""
         return self._make(requests.Explain.checked(model=model, **options), ExplanationInfo)
 
@@ -152,23 +164,41 @@ class Client:
 
         A model that was trained with actions needs one for each state.
         """
-        rows = as_array(states, "The states")
-        taken = None if actions is None else as_array(actions, "The actions")
-        if rows.ndim < 2:
-            rows, taken = np.atleast_2d(rows), None if taken is None else taken[None]
-        if taken is not None:
-            check_actions(taken := np.atleast_1d(taken), len(rows))
-        return Scores.joined(self._score_in_chunks(model, rows, taken))
+        batch = Batch.of(states, actions)
+        return Scores.joined(self._score_in_chunks(model, batch), len(batch))
+
+    def stream(self, model: str) -> ScoreStream:
+        """For a loop that scores on every step, and should follow the model's name when that moves."""
+        return ScoreStream(self._connection, model, self.model(model))
+
+    def load_model(self, model: str) -> Model:
+        """Bring a model into this process, where scoring is quickest."""
+        info = self.model(model)
+        if info.learned_nothing:
+            warnings.warn(learned_nothing(info), stacklevel=2)
+        pieces = self._connection.receive(
+            TrainingStub, "ReadModel", Lookup(reference=info.digest), resume=True
+        )
+        files = zip(*((piece.architecture, piece.numbers) for piece in pieces), strict=True)
+        return Model(info, Scorer.load(*map(b"".join, files)))
+
+    def tag_model(self, model: str, name: str) -> ModelInfo:
+        """Point `name` at a model. Every scoring call that begins afterwards gets that model."""
+        naming = Naming(name=name, digest=self.model(model).digest)
+        return from_message(self._connection.call(TrainingStub, "NameModel", naming), ModelInfo)
 
     def score_dataset(self, model: str, dataset: str) -> Scores:
         """Score every step of a dataset, in its order."""
-        request = Lookup(reference=self._scored(model, dataset))
-        return Scores.joined(self._connection.receive(ScoringStub, "ReadScores", request, resume=True))
+        scored = self._scored(model, dataset)
+        replies = self._connection.receive(
+            ScoringStub, "ReadScores", Lookup(reference=scored.digest), resume=True
+        )
+        return Scores.joined(replies, scored.steps)
 
     def top_states(self, model: str, dataset: str, count: int = 20) -> list[Moment]:
         """The most important moments of a dataset. Neighbouring steps count once."""
         request = scoring_pb2.TopStatesRequest(
-            scores=self._scored(model, dataset), count=np.clip(count, 0, 2**31)
+            scores=self._scored(model, dataset).digest, count=np.clip(count, 0, 2**31)
         )
         reply = self._connection.call(ScoringStub, "TopStates", request)
         return [from_message(moment, Moment) for moment in reply.moments]
@@ -209,7 +239,7 @@ class Client:
     def delete_model(self, name: str) -> None:
         self._delete(name, ModelInfo)
 
-    def collect(self, **options: Any) -> Collected:
+    def collect(self, **options: Unpack[keywords.Collect]) -> Collected:
         """Free the storage that no name, study, explanation or unfinished run refers to."""
         request = to_message(CollectOptions.checked(**options), orchestrator_pb2.CollectOptions)
         reply = self._connection.call(OrchestratorStub, "CollectStorage", request, COLLECT_SECONDS)
@@ -237,27 +267,23 @@ class Client:
         assert isinstance(result, kind)
         return result
 
-    def _scored(self, model: str, dataset: str) -> str:
-        return self._make(requests.ScoreDataset.checked(model=model, dataset=dataset), ScoresInfo).digest
+    def _scored(self, model: str, dataset: str) -> ScoresInfo:
+        return self._make(requests.ScoreDataset.checked(model=model, dataset=dataset), ScoresInfo)
 
     def _upload(self, paths: dict[str, Path]) -> str:
         chunks = partial(files.upload_chunks, paths, partial(self._on_progress, "Uploading"))
         return str(self._connection.send(PreferencesStub, "Upload", chunks).digest)
 
-    def _score_in_chunks(
-        self, model: str, states: np.ndarray, actions: np.ndarray | None
-    ) -> Iterator[scoring_pb2.Scores]:
-        width = states[:1].size + (0 if actions is None else actions[:1].size)
-        # The reply for a narrow state is larger than the state.
-        rows = max(1, CHUNK_BYTES // (4 * max(width, len(SCORE_NAMES))))
-        for start in range(0, max(1, len(states)), rows):
-            chunk = states[start : start + rows]
-            check_numbers(chunk, "The states", first_row=start)
-            taken = None if actions is None else to_tensor(actions[start : start + rows])
-            request = scoring_pb2.ScoreRequest(model=model, states=to_tensor(chunk), actions=taken)
-            reply = self._connection.call(ScoringStub, "Score", request)
-            # The rest goes to the same model, even if its name moves meanwhile.
-            model = reply.model
-            if len(states) > rows:
-                self._on_progress("Scoring", start / len(states))
-            yield reply
+    def _score_in_chunks(self, model: str, batch: Batch) -> Iterator[scoring_pb2.Scores]:
+        def call(model: str, chunk: slice) -> Any:
+            return self._connection.call(ScoringStub, "Score", batch.request(model, chunk))
+
+        first, *rest = batch.chunks()
+        yield (reply := call(model, first))
+        if not rest:
+            return
+        # The rest goes to the same model, even if its name moves meanwhile.
+        with ThreadPoolExecutor(CHUNKS_AT_ONCE) as pool:
+            for chunk, later in zip(rest, pool.map(partial(call, reply.model), rest), strict=True):
+                self._on_progress("Scoring", chunk.start / len(batch))
+                yield later

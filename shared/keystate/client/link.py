@@ -6,21 +6,25 @@ from typing import Any
 
 import grpc
 
-from keystate.errors import KeystateError, Unavailable, error_with_code
-from keystate.wire import CHANNEL_OPTIONS, OWN_ERROR
+from keystate.errors import KeystateError, Overloaded, Unavailable, error_with_code
+from keystate.wire import CHANNEL_OPTIONS, OVERLOADED, OWN_ERROR
 
 # A proxy reports a service that died in mid-reply by resetting the stream, which gRPC calls INTERNAL.
 _BROKEN_STREAM = re.compile("RST_STREAM|Stream removed")
+_GRPCS_OWN_LIMIT = "Concurrent RPC limit exceeded"
 _HANDSHAKE = re.compile("handshake|certificate|peer name|hostname verification|ssl", re.IGNORECASE)
 
 
-def is_own(error: grpc.RpcError) -> bool:
-    """Whether keystate or its proxy wrote the error, and so is there."""
-    return any(each.key == OWN_ERROR for each in error.trailing_metadata() or ())
+def own_mark(error: grpc.RpcError) -> object:
+    """Set if keystate or its proxy wrote the error, and so is there."""
+    trailers: Any = error.trailing_metadata() or ()
+    return next((value for key, value in trailers if key == OWN_ERROR), None)
 
 
 class Link:
-    def __init__(self, address: str, token: str | None, ca_file: Path | None) -> None:
+    """`api` is `grpc`, or `grpc.aio`."""
+
+    def __init__(self, address: str, token: str | None, ca_file: Path | None, api: Any = grpc) -> None:
         self._address = address
         self.metadata = (("authorization", f"Bearer {token}"),) if token else ()
         options = [
@@ -33,9 +37,9 @@ class Link:
         target = re.sub(r"^https?://|/$", "", address, flags=re.IGNORECASE)
         if self._secure:
             trusted = grpc.ssl_channel_credentials(ca_file.read_bytes() if ca_file else None)
-            self.channel = grpc.secure_channel(target, trusted, options)
+            self.channel = api.secure_channel(target, trusted, options)
         else:
-            self.channel = grpc.insecure_channel(target, options)
+            self.channel = api.insecure_channel(target, options)
         self._stubs: dict[type, object] = {}
 
     def method(self, stub: type, name: str) -> Any:
@@ -46,7 +50,9 @@ class Link:
     def explain(self, error: grpc.RpcError) -> KeystateError:
         details = error.details() or error.code().name
         broken = error.code() == grpc.StatusCode.UNAVAILABLE or _BROKEN_STREAM.search(details)
-        if is_own(error) or not broken:
+        if own_mark(error) == OVERLOADED or details.startswith(_GRPCS_OWN_LIMIT):
+            return Overloaded(details)
+        if own_mark(error) or not broken:
             return error_with_code(error.code().name, details)
         if self._secure and _HANDSHAKE.search(details):
             return Unavailable(

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from keystate.client.connection import Connection
 from keystate.client.listing import listed
-from keystate.errors import KeystateError, TimedOut, error_with_code
+from keystate.errors import Cancelled, KeystateError, TimedOut, error_with_code
 from keystate.specs.requests import RunRequest, Task
 from keystate.specs.runs import Run
 from keystate.v1 import orchestrator_pb2 as pb
@@ -73,7 +73,7 @@ class Runs:
         """Wait for a run of one's own, and cancel it if interrupted."""
         try:
             return self.wait(run.id)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Cancelled):
             with suppress(KeystateError):
                 self.cancel(run.id)
             raise

@@ -1,5 +1,6 @@
 """Scores, as the client returns them."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Self
 import numpy as np
 
 from keystate.client.files import replacing
+from keystate.core.ranking import sampling_probabilities
+from keystate.errors import InvalidInput, KeystateError
 from keystate.specs.results import SCORE_NAMES
 from keystate.v1 import scoring_pb2
 from keystate.wire import from_tensor
@@ -29,16 +32,34 @@ class Scores:
     spread: np.ndarray | None = None
 
     @classmethod
-    def joined(cls, replies: Iterable[scoring_pb2.Scores]) -> Self:
-        pieces = list(replies)
-        given = {field.name for field, _ in pieces[0].ListFields()}.intersection(SCORE_NAMES)
-        arrays = {
-            name: np.concatenate([from_tensor(getattr(each, name)) for each in pieces]) for name in given
-        }
-        return cls(pieces[0].model, **arrays)
+    def joined(cls, replies: Iterable[scoring_pb2.Scores], count: int) -> Self:
+        """`count` is the number of states in all the replies."""
+        arrays: dict[str, np.ndarray] = {}
+        end = 0
+        for reply in replies:
+            (_, model), *tensors = reply.ListFields()
+            start = end
+            for field, tensor in tensors:
+                values = from_tensor(tensor)
+                end = start + len(values)
+                if not start:
+                    arrays[field.name] = np.empty(count, values.dtype)
+                arrays[field.name][start:end] = values
+        if end != count:
+            raise KeystateError(f"The server gave the scores of {end:,} states, not {count:,}.")
+        return cls(model, **arrays)
 
     def __len__(self) -> int:
         return len(self.importance)
+
+    def sampling_weights(self, *, power: float = 1.0, uniform: float = 0.1) -> np.ndarray:
+        """A probability for each state, in proportion to its importance to the `power`.
+
+        The share `uniform` is spread evenly instead, so that no state is never drawn.
+        """
+        if not (0 <= power < math.inf and 0 <= uniform <= 1):
+            raise InvalidInput(f"power must be 0 or more and uniform from 0 to 1, not {power} and {uniform}.")
+        return sampling_probabilities(self.importance, power, uniform)
 
     def save(self, path: str | Path) -> None:
         """Write the arrays as a .npz file."""

@@ -1,10 +1,11 @@
 """Whether an input lies far from those that a model was trained on."""
 
-import numpy as np
-import torch
-from torch import Tensor, nn
+from typing import Self
 
-from keystate.core.networks import Standardiser
+import numpy as np
+
+from keystate.core.inference import Numbers, blocks
+from keystate.core.inputs import standardisation
 
 LANDMARKS = 128
 SAMPLE_ROWS = 10_000
@@ -20,50 +21,63 @@ def _at_most(count: int, inputs: np.ndarray, rng: np.random.Generator) -> np.nda
     return inputs if len(inputs) <= count else inputs[rng.integers(len(inputs), size=count)]
 
 
-def spread_out(points: Tensor, count: int, generator: torch.Generator) -> Tensor:
+def spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Some of the points, each drawn the likelier the farther it is from those before, as in k-means++."""
-    chosen = [points[0]]
-    squares = (points - points[0]).square().sum(1)
-    while len(chosen) < count and squares.any():
-        chosen.append(points[int(torch.multinomial(squares, 1, generator=generator))])
-        squares = torch.minimum(squares, (points - chosen[-1]).square().sum(1))
-    return torch.stack([chosen[number % len(chosen)] for number in range(count)])
+    columns, chosen, squares = np.ascontiguousarray(points.T), [0], np.full(len(points), np.inf)
+    while len(chosen) < count:
+        squares = np.minimum(squares, np.square(columns - columns[:, chosen[-1], None]).sum(axis=0))
+        if not squares.any():
+            break
+        chosen.append(rng.choice(len(points), p=squares / squares.sum()))
+    return np.asarray(points[np.resize(chosen, count)])
 
 
-class Familiarity(nn.Module):
+class Familiarity:
     """An input is far if a feature leaves its range, or if no landmark of the training inputs is near."""
 
-    low: Tensor
-    high: Tensor
-    landmarks: Tensor
-    radius: Tensor
+    def __init__(self, numbers: Numbers) -> None:
+        self.numbers = numbers
+        self._mean, self._inverse_scale, self._low, self._high = (
+            numbers[name][:, None]
+            for name in ("standardiser.mean", "standardiser.inverse_scale", "low", "high")
+        )
+        landmarks = numbers["landmarks"]
+        # With a one below each input, a product gives |l|² − 2 l·x for each landmark l.
+        self._landmarks = np.column_stack([-2 * landmarks, np.square(landmarks).sum(axis=1)])
+        self._squared_radius = np.square(numbers["radius"])
 
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.standardiser = Standardiser(width)
-        shapes = {"low": (width,), "high": (width,), "landmarks": (LANDMARKS, width), "radius": ()}
-        for name, shape in shapes.items():
-            self.register_buffer(name, torch.zeros(shape))
-
-    def fit(self, inputs: np.ndarray) -> None:
-        self.standardiser.fit(inputs)
-        low, high = torch.from_numpy(inputs).aminmax(dim=0)
-        margin = MARGIN * (high - low) + 1e-6 * torch.maximum(low.abs(), high.abs())
-        self.low, self.high = low - margin, high + margin
+    @classmethod
+    def of(cls, inputs: np.ndarray) -> Self:
+        mean, inverse_scale = standardisation(inputs)
+        low, high = inputs.min(axis=0), inputs.max(axis=0)
+        margin = MARGIN * (high - low) + 1e-6 * np.maximum(np.abs(low), np.abs(high))
         rng = np.random.default_rng(0)
-        candidates, others = (
-            self.standardiser(torch.from_numpy(_at_most(rows, inputs, rng)))
-            for rows in (SAMPLE_ROWS, 5 * SAMPLE_ROWS)
-        )
-        self.landmarks = spread_out(candidates, LANDMARKS, torch.Generator().manual_seed(0))
-        self.radius = self._distances(others).quantile(1 - FAR_SHARE).clamp(min=LEAST_RADIUS)
+        candidates, others = (_at_most(rows, inputs, rng) for rows in (SAMPLE_ROWS, 5 * SAMPLE_ROWS))
+        found = {
+            "standardiser.mean": mean,
+            "standardiser.inverse_scale": inverse_scale,
+            "low": low - margin,
+            "high": high + margin,
+            "landmarks": spread_out((candidates - mean) * inverse_scale, LANDMARKS, rng),
+            "radius": 0,
+        }
+        numbers = {name: np.asarray(values, np.float32) for name, values in found.items()}
+        unbounded = cls(numbers)
+        squares = np.concatenate([unbounded._squared_distances(columns) for _, columns in blocks(others)])
+        radius = np.sqrt(max(np.quantile(squares, 1 - FAR_SHARE), LEAST_RADIUS**2))
+        return cls(numbers | {"radius": np.asarray(radius, np.float32)})
 
-    def _distances(self, standardised: Tensor) -> Tensor:
-        nearest = torch.addmm(self.landmarks.square().sum(1), standardised, self.landmarks.T, alpha=-2).amin(
-            1
-        )
-        return (nearest + standardised.square().sum(1)).clamp(min=0).sqrt()
+    def _squared_distances(self, columns: np.ndarray) -> np.ndarray:
+        extended = np.empty((len(columns) + 1, columns.shape[1]), np.float32)
+        standardised = np.multiply(columns - self._mean, self._inverse_scale, out=extended[:-1])
+        extended[-1] = 1
+        return np.asarray((self._landmarks @ extended).min(axis=0) + np.square(standardised).sum(axis=0))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        outside = (inputs.clamp(self.low, self.high) != inputs).any(1)
-        return outside | (self._distances(self.standardiser(inputs)) > self.radius)
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        far = np.empty(len(inputs), bool)
+        for block, columns in blocks(inputs):
+            inside = np.minimum(np.maximum(columns, self._low), self._high)
+            far[block] = (inside != columns).any(axis=0) | (
+                self._squared_distances(inside) > self._squared_radius
+            )
+        return far

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 
 from keystate.core import losses
+from keystate.core.architecture import GATE_SIGNS, Architecture
 from keystate.core.devices import Compute
 from keystate.core.optimiser import Adam, Muon, Optimiser, descend, one_cycle, penalty_ramp
 from keystate.core.pairs import Pairs, pair_batches
 from keystate.core.progress import Progress, no_progress
-from keystate.core.reward_model import GATE_SIGNS, Architecture, RewardModel
+from keystate.core.reward_model import RewardModel
 from keystate.core.segments import Segments
 from keystate.core.stepping import Number, folded, run_steps
 

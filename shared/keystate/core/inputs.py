@@ -19,3 +19,14 @@ def discrete_choices(actions: np.ndarray) -> tuple[float, ...]:
         return ()
     choices = np.unique(actions)
     return tuple(choices.tolist()) if len(choices) <= MOST_CHOICES else ()
+
+
+def standardisation(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's mean, and the inverse of its standard deviation."""
+    mean = np.einsum("ij->j", inputs, dtype=np.float64) / len(inputs)
+    # A block at a time, because numpy would hold every deviation in float64 at once.
+    deviations = (block - mean for block in np.array_split(inputs, inputs.size // 2**16 + 1))
+    scale = np.sqrt(sum(np.einsum("ij,ij->j", each, each) for each in deviations) / len(inputs))
+    # A feature that varies by no more than float32 rounding taught the network nothing: silence it.
+    varies = scale > np.finfo(np.float32).eps * np.abs(mean) + 1e-12
+    return mean.astype(np.float32), (varies / np.where(varies, scale, 1.0)).astype(np.float32)

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from keystate.core.inputs import standardisation
+
 
 class Standardiser(nn.Module):
     """Shifts and scales each feature. It is the identity until it is fitted."""
@@ -23,14 +25,8 @@ class Standardiser(nn.Module):
         self.register_buffer("inverse_scale", torch.ones(width))
 
     def fit(self, states: np.ndarray) -> None:
-        mean = states.mean(axis=0, dtype=np.float64)
-        # A block at a time, because numpy would hold every deviation in float64 at once.
-        blocks = np.array_split(states, len(states) // 65_536 + 1)
-        scale = np.sqrt(sum(np.square(block - mean).sum(axis=0) for block in blocks) / len(states))
-        # A feature that varies by no more than float32 rounding taught the network nothing: silence it.
-        varies = scale > np.finfo(np.float32).eps * np.abs(mean) + 1e-12
-        self.mean.copy_(torch.from_numpy(mean))
-        self.inverse_scale.copy_(torch.from_numpy(varies / np.where(varies, scale, 1.0)))
+        for buffer, values in zip((self.mean, self.inverse_scale), standardisation(states), strict=True):
+            buffer.copy_(torch.from_numpy(values))
 
     def forward(self, states: Tensor) -> Tensor:
         return (states - self.mean) * self.inverse_scale

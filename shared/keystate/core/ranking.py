@@ -1,4 +1,4 @@
-"""What follows from one score per step: which steps to remove, and which moments stand out."""
+"""What follows from one score per step: which steps to remove or to draw, and which moments stand out."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,6 +18,15 @@ def descending(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def without_top(order: np.ndarray, fraction: float) -> np.ndarray:
     """The rows left when the top `fraction` are removed (section 4.3). At least one is."""
     return np.sort(order[min(round(fraction * len(order)), len(order) - 1) :])
+
+
+def sampling_probabilities(scores: np.ndarray, power: float, uniform: float) -> np.ndarray:
+    """(1 − uniform)·sᵖ/Σsᵖ + uniform/n, in float64. Scores that are all zero are drawn alike."""
+    highest = scores.max(initial=0)
+    # As shares of the highest, so that no power overflows.
+    priorities = (scores.astype(np.float64) / highest) ** power if highest else np.ones(len(scores))
+    probabilities: np.ndarray = (1 - uniform) * priorities / priorities.sum() + uniform / max(1, len(scores))
+    return probabilities
 
 
 def distinct(subsets: Sequence[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:

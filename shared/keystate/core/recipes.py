@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from keystate.core.architecture import Architecture, Form
 from keystate.core.fitting import Schedule
-from keystate.core.reward_model import Architecture, Form
 
 FORMS: dict[str, Form] = {"importance": "gated", "paper": "product", "bt": "plain", "trex": "plain"}
 

@@ -1,40 +1,16 @@
 """The reward model: a stack of members, each an encoder and one of three ways to a reward and a weight."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from keystate.core.architecture import GATE_SHIFT, GATE_SIGNS, Architecture
+from keystate.core.inference import Ensemble
 from keystate.core.networks import StackedLinear, Standardiser, activation_layer, generators, stacked_mlp
 
-Form = Literal["plain", "product", "gated"]
-
-# Two of each sign, so that one can take over if the other shuts for good.
-GATE_SIGNS = (1.0, 1.0, -1.0, -1.0)
 MOST_SLIP = 0.25
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """With z the encoder's output, the reward of each `form` is:
-
-    - `plain`: a linear function of z. It has no weight (BT and T-REX).
-    - `product`: w·θᵀz, with w from a weighting network, as published (equations 1 and 2).
-    - `gated`: Σₖ gₖ·aₖ, with gates 0 < gₖ < 1 that depend on z and amounts aₖ that do not. That is w·v,
-      for the weight w = Σₖ gₖ·|aₖ| and a value v between −1 and 1.
-
-    An input is a state, then any action. Given `choices`, its last column is one of those discrete actions.
-    """
-
-    form: Form
-    input_width: int
-    encoder: tuple[int, ...]
-    weighting: tuple[int, ...]
-    activation: str
-    choices: tuple[float, ...] = ()
 
 
 class RewardModel(nn.Module):
@@ -81,8 +57,7 @@ class RewardModel(nn.Module):
                 return weights * outputs.squeeze(-1), weights
             case "gated":
                 amounts = self.log_amounts.exp()
-                # Shifted, so that training starts from states that hardly matter.
-                gates = (outputs - 2).sigmoid()
+                gates = (outputs + GATE_SHIFT).sigmoid()
                 rewards, weights = (torch.cat([amounts * self.signs, amounts], dim=-1).mT @ gates.mT).unbind(
                     1
                 )
@@ -97,3 +72,14 @@ class RewardModel(nn.Module):
 
     def matrices(self) -> list[Tensor]:
         return [layer.weight for layer in self.modules() if isinstance(layer, StackedLinear)]
+
+    def frozen(self) -> Ensemble:
+        numbers = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
+        return Ensemble(self.architecture, numbers)
+
+
+def untrained(ensemble: Ensemble, rng: np.random.Generator) -> Ensemble:
+    """The same networks with the same preprocessing, freshly initialised."""
+    fresh = RewardModel(ensemble.architecture, rng.integers(2**32, size=ensemble.members).tolist()).frozen()
+    kept = {name: values for name, values in ensemble.numbers.items() if name.startswith("standardiser.")}
+    return Ensemble(ensemble.architecture, fresh.numbers | kept)

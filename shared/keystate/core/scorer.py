@@ -1,120 +1,91 @@
 """A fitted ensemble with the statistics of its training inputs: all that scoring needs."""
 
-import json
-from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Self
 
 import numpy as np
-import safetensors.torch
-import torch
-from torch import Tensor, nn
+import safetensors.numpy
 
+from keystate.core.architecture import Architecture
 from keystate.core.familiarity import Familiarity
-from keystate.core.reward_model import Architecture, RewardModel
+from keystate.core.inference import Ensemble, Numbers, within
 
 PERCENTS = np.linspace(0, 100, 1001)
-# Few enough for the activations to stay in the processor's cache.
-BLOCK_ROWS = 1024
 
 
-def _blocks(model: RewardModel, inputs: np.ndarray) -> Iterator[tuple[slice, Tensor]]:
-    device = model.standardiser.mean.device
-    rows = BLOCK_ROWS if device.type == "cpu" else 64 * BLOCK_ROWS
-    for start in range(0, len(inputs), rows):
-        block = slice(start, start + rows)
-        yield block, torch.from_numpy(inputs[block].astype(np.float32)).to(device)
+def _settled(rewards: np.ndarray, weights: np.ndarray | None, offsets: np.ndarray) -> np.ndarray:
+    return rewards - offsets if weights is None else weights
 
 
-@torch.inference_mode()
-def predict(model: RewardModel, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """Each member's reward for each input, and its weight if it is the published one."""
-    rewards = np.empty((model.members, len(inputs)), np.float32)
-    weights = np.empty_like(rewards) if model.architecture.form == "product" else None
-    for block, rows in _blocks(model, inputs):
-        reward, weight = model(model.encoded(rows).expand(model.members, -1, -1))
-        rewards[:, block] = reward.cpu().numpy()
-        if weights is not None:
-            weights[:, block] = weight.cpu().numpy()
-    return rewards, weights
+def calibration(ensemble: Ensemble, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets that give these inputs a median reward of zero, and their importance with those."""
+    rewards, weights = ensemble(inputs)
+    medians = np.median(rewards, axis=1, keepdims=True)
+    # The median of a mean is not quite the mean of the medians.
+    offsets = medians + np.median((rewards - medians).mean(axis=0))
+    return offsets, np.abs(_settled(rewards, weights, offsets).mean(axis=0))
 
 
-class Scorer(nn.Module):
+class Scorer:
     """Labels leave a constant in the reward free. Of all the rewards that they allow, the one whose median
     is zero needs the least weight: Σ|w| is lowest there, with every value at ±1 and w equal to the reward.
     So that is the weight of every form but the published one, which keeps its own.
     """
 
-    offsets: Tensor
-    importance_quantiles: Tensor
-
-    def __init__(self, model: RewardModel) -> None:
-        super().__init__()
-        self.model = model.cpu()
-        self.familiarity = Familiarity(model.architecture.input_width)
-        self.register_buffer("offsets", torch.zeros(model.members, 1))
-        self.register_buffer("importance_quantiles", torch.zeros(len(PERCENTS), dtype=torch.float64))
-
-    @classmethod
-    def calibrated(cls, model: RewardModel, training_inputs: np.ndarray) -> Self:
-        rewards, weights = predict(model, training_inputs)
-        scorer = cls(model)
-        scorer.familiarity.fit(training_inputs)
-        medians = np.median(rewards, axis=1, keepdims=True)
-        # The median of a mean is not quite the mean of the medians.
-        offsets = medians + np.median((rewards - medians).mean(axis=0))
-        scorer.offsets = torch.from_numpy(offsets)
-        importance = np.abs(scorer._settled(rewards, weights).mean(axis=0))
-        scorer.importance_quantiles = torch.from_numpy(np.percentile(importance.astype(np.float64), PERCENTS))
-        return scorer
-
-    def _settled(self, rewards: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        return rewards - self.offsets.cpu().numpy() if weights is None else weights
-
-    def member_weights(self, inputs: np.ndarray) -> np.ndarray:
-        return self._settled(*predict(self.model, inputs))
-
-    @torch.inference_mode()
-    def far(self, inputs: np.ndarray) -> np.ndarray:
-        flags = np.empty(len(inputs), bool)
-        for block, rows in _blocks(self.model, inputs):
-            flags[block] = self.familiarity(rows).cpu().numpy()
-        return flags
-
-    def forward(self, inputs: np.ndarray) -> dict[str, np.ndarray]:
-        """A lone member has no `spread`."""
-        rewards, own_weights = predict(self.model, inputs)
-        weights = self._settled(rewards, own_weights)
-        weight = weights.mean(axis=0)
-        importance, quantiles = np.abs(weight), self.importance_quantiles.cpu().numpy()
+    def __init__(
+        self, ensemble: Ensemble, familiarity: Familiarity, offsets: np.ndarray, quantiles: np.ndarray
+    ) -> None:
+        self.ensemble, self.familiarity = ensemble, familiarity
+        self.offsets, self.importance_quantiles = offsets, quantiles
         # Where many training states are alike the percentile jumps. Rounding, which differs with the
         # batch's size, must not decide on which side of the jump those very states fall.
-        rounding = 2e-6 * (quantiles[-1] + self.offsets.abs().max().item())
-        median = 0.0 if self.model.architecture.form == "gated" else self.offsets.mean().item()
+        self._thresholds = quantiles - 2e-6 * (quantiles[-1] + np.abs(offsets).max())
+        self._median = 0.0 if ensemble.architecture.form == "gated" else float(offsets.mean())
+
+    @classmethod
+    def calibrated(cls, ensemble: Ensemble, training_inputs: np.ndarray) -> Self:
+        offsets, importance = calibration(ensemble, training_inputs)
+        # Sorting is quicker than numpy's own selection of so many places.
+        quantiles = np.percentile(np.sort(importance).astype(np.float64), PERCENTS)
+        return cls(ensemble, Familiarity.of(training_inputs), offsets, quantiles)
+
+    def member_weights(self, inputs: np.ndarray) -> np.ndarray:
+        return _settled(*self.ensemble(inputs), self.offsets)
+
+    def __call__(self, inputs: np.ndarray) -> Numbers:
+        """A lone member has no `spread`."""
+        members = self.ensemble.members
+        rewards, own_weights = self.ensemble(inputs)
+        weights = _settled(rewards, own_weights, self.offsets)
+        # Not `mean` or `std`, which take several times as long on a few states.
+        weight = weights.sum(axis=0) / members
+        importance = np.abs(weight)
         scores = {
             "importance": importance,
             "weight": weight,
-            "reward": weight + median if own_weights is None else rewards.mean(axis=0),
-            "percentile": np.interp(importance + rounding, quantiles, PERCENTS).astype(np.float32),
-            "far": self.far(inputs),
+            "reward": weight + self._median if own_weights is None else rewards.sum(axis=0) / members,
+            "percentile": np.interp(importance, self._thresholds, PERCENTS).astype(np.float32),
+            "far": self.familiarity(inputs),
         }
-        return scores | {"spread": weights.std(axis=0, ddof=1)} if self.model.members > 1 else scores
-
-    def untrained(self, rng: np.random.Generator) -> RewardModel:
-        """The same networks with the same preprocessing, freshly initialised."""
-        model = RewardModel(self.model.architecture, rng.integers(2**32, size=self.model.members).tolist())
-        model.standardiser.load_state_dict(self.model.standardiser.state_dict())
-        return model
+        if members > 1:
+            squares = np.square(weights - weight, dtype=np.float64).sum(axis=0)
+            scores["spread"] = np.sqrt(squares / (members - 1)).astype(np.float32)
+        return scores
 
     def dump(self) -> tuple[bytes, bytes]:
         """The architecture as JSON, and the numbers as safetensors."""
-        tensors = {name: tensor.cpu() for name, tensor in self.state_dict().items()}
-        return json.dumps(asdict(self.model.architecture)).encode(), safetensors.torch.save(tensors)
+        numbers = {
+            **{f"model.{name}": each for name, each in self.ensemble.numbers.items()},
+            **{f"familiarity.{name}": each for name, each in self.familiarity.numbers.items()},
+            "offsets": self.offsets,
+            "importance_quantiles": self.importance_quantiles,
+        }
+        # safetensors writes an array's memory as it lies.
+        ordered = {name: np.asarray(each, order="C") for name, each in numbers.items()}
+        return self.ensemble.architecture.dump(), safetensors.numpy.save(ordered)
 
     @classmethod
-    def load(cls, architecture: bytes, numbers: bytes) -> Self:
-        fields = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(architecture).items()}
-        tensors = safetensors.torch.load(numbers)
-        scorer = cls(RewardModel(Architecture(**fields), [0] * len(tensors["offsets"])))  # type: ignore[arg-type]
-        scorer.load_state_dict(tensors)
-        return scorer
+    def load(cls, architecture: bytes, data: bytes) -> Self:
+        numbers = safetensors.numpy.load(data)
+        ensemble = Ensemble(Architecture.load(architecture), within(numbers, "model"))
+        familiarity = Familiarity(within(numbers, "familiarity"))
+        return cls(ensemble, familiarity, numbers["offsets"], numbers["importance_quantiles"])

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 from gymnasium import spaces
 from minari.dataset._storages import get_minari_storage, get_storage_keys
 from minari.dataset.minari_storage import MinariStorage
@@ -23,7 +22,7 @@ from keystate.episodes import Episode, Source, as_scalars, as_states
 from keystate.errors import InvalidInput
 from keystate.formats.guards import reading, self_contained_arrays
 from keystate.simulation import catalogue
-from keystate.simulation.flattening import feature_names, flatten_rows
+from keystate.simulation.flattening import feature_names, flatten_actions, flatten_rows
 from keystate.specs.options import ImportOptions
 from keystate.specs.results import Environment
 
@@ -77,10 +76,7 @@ def _storage(folder: Path, metadata: dict[str, Any]) -> MinariStorage:
 
 def _episode(storage: MinariStorage, stored: dict[str, Any]) -> Episode:
     observations = as_states(flatten_rows(storage.observation_space, stored["observations"]))
-    if isinstance(storage.action_space, spaces.Box | spaces.Discrete):
-        actions = np.asarray(stored["actions"])
-    else:
-        actions = flatten_rows(storage.action_space, stored["actions"])
+    actions = flatten_actions(storage.action_space, stored["actions"])
     if len(observations) != len(actions) + 1:
         raise InvalidInput(
             f"Episode {stored['id']} has {len(observations)} observations and {len(actions)} actions. "

@@ -61,6 +61,11 @@ def flatten_rows(space: spaces.Space[Any], values: Any) -> np.ndarray:
     return np.hstack(list(parts.values()))
 
 
+def flatten_actions(space: spaces.Space[Any], values: Any) -> np.ndarray:
+    """As `flatten_rows`, but a lone discrete action stays a number."""
+    return np.asarray(values) if isinstance(space, spaces.Discrete) else flatten_rows(space, values)
+
+
 def feature_names(space: spaces.Space[Any]) -> tuple[str, ...]:
     """A name for each column of `flatten_rows`. A lone Box has none, nor has a very wide space."""
     if isinstance(space, spaces.Box):

@@ -12,5 +12,13 @@ def add_scorer(draft: Draft, scorer: Scorer) -> None:
         draft.file(name).write_bytes(data)
 
 
+def model_files(
+    artifacts: Artifacts, digest: str, kind: type[ModelInfo | FitInfo] = ModelInfo
+) -> list[bytes]:
+    """What `Scorer.load` takes."""
+    blobs = artifacts.manifest(digest, kind).blobs
+    return [artifacts.content(blobs[name]) for name in _BLOBS]
+
+
 def read_scorer(artifacts: Artifacts, digest: str, kind: type[ModelInfo | FitInfo] = ModelInfo) -> Scorer:
-    return Scorer.load(*(artifacts.blob(digest, kind, name) for name in _BLOBS))
+    return Scorer.load(*model_files(artifacts, digest, kind))

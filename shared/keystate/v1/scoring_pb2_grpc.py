@@ -42,6 +42,11 @@ class ScoringStub(object):
                 request_serializer=keystate_dot_v1_dot_scoring__pb2.ScoreRequest.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_scoring__pb2.Scores.FromString,
                 _registered_method=True)
+        self.ScoreStream = channel.stream_stream(
+                '/keystate.v1.Scoring/ScoreStream',
+                request_serializer=keystate_dot_v1_dot_scoring__pb2.ScoreRequest.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_scoring__pb2.Scores.FromString,
+                _registered_method=True)
         self.ValidateScoreDataset = channel.unary_unary(
                 '/keystate.v1.Scoring/ValidateScoreDataset',
                 request_serializer=keystate_dot_v1_dot_scoring__pb2.ScoreDataset.SerializeToString,
@@ -85,7 +90,16 @@ class ScoringServicer(object):
     """
 
     def Score(self, request, context):
-        """Scores a batch of up to 16 MiB. No score depends on the other states in the batch.
+        """Scores a batch of up to 16 MiB. No score depends on the other states in the batch, beyond rounding.
+        An overloaded server answers RESOURCE_EXHAUSTED, with `keystate-error: overloaded`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScoreStream(self, request_iterator, context):
+        """One reply for each request, in order, at less cost than a call each. Each request looks its model's name
+        up anew. A request that fails ends the stream with its status.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -143,6 +157,11 @@ def add_ScoringServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Score': grpc.unary_unary_rpc_method_handler(
                     servicer.Score,
+                    request_deserializer=keystate_dot_v1_dot_scoring__pb2.ScoreRequest.FromString,
+                    response_serializer=keystate_dot_v1_dot_scoring__pb2.Scores.SerializeToString,
+            ),
+            'ScoreStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.ScoreStream,
                     request_deserializer=keystate_dot_v1_dot_scoring__pb2.ScoreRequest.FromString,
                     response_serializer=keystate_dot_v1_dot_scoring__pb2.Scores.SerializeToString,
             ),
@@ -209,6 +228,33 @@ class Scoring(object):
             request,
             target,
             '/keystate.v1.Scoring/Score',
+            keystate_dot_v1_dot_scoring__pb2.ScoreRequest.SerializeToString,
+            keystate_dot_v1_dot_scoring__pb2.Scores.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScoreStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/keystate.v1.Scoring/ScoreStream',
             keystate_dot_v1_dot_scoring__pb2.ScoreRequest.SerializeToString,
             keystate_dot_v1_dot_scoring__pb2.Scores.FromString,
             options,

@@ -96,6 +96,14 @@ class ModelInfo(_message.Message):
     learned_nothing: bool
     def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., preferences: _Optional[str] = ..., dataset: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., seed: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., held_out_accuracy: _Optional[float] = ..., unseen_episodes: _Optional[int] = ..., unseen_accuracy: _Optional[float] = ..., search: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., decay: _Optional[float] = ..., actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., members: _Optional[int] = ..., agreement: _Optional[float] = ..., learned_nothing: bool = ...) -> None: ...
 
+class ModelPiece(_message.Message):
+    __slots__ = ("architecture", "numbers")
+    ARCHITECTURE_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    architecture: bytes
+    numbers: bytes
+    def __init__(self, architecture: _Optional[bytes] = ..., numbers: _Optional[bytes] = ...) -> None: ...
+
 class ModelList(_message.Message):
     __slots__ = ("items", "next_page_token")
     ITEMS_FIELD_NUMBER: _ClassVar[int]

@@ -51,6 +51,11 @@ class TrainingStub(object):
                 request_serializer=keystate_dot_v1_dot_common__pb2.Page.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_training__pb2.ModelList.FromString,
                 _registered_method=True)
+        self.ReadModel = channel.unary_stream(
+                '/keystate.v1.Training/ReadModel',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_training__pb2.ModelPiece.FromString,
+                _registered_method=True)
         self.NameModel = channel.unary_unary(
                 '/keystate.v1.Training/NameModel',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Naming.SerializeToString,
@@ -86,8 +91,15 @@ class TrainingServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadModel(self, request, context):
+        """Streams the model with this digest, for a caller that scores in its own process.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def NameModel(self, request, context):
-        """Moves a name to a model, atomically.
+        """Moves a name to a model, atomically. Every scoring call that begins after the reply gets that model.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -116,6 +128,11 @@ def add_TrainingServicer_to_server(servicer, server):
                     servicer.ListModels,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Page.FromString,
                     response_serializer=keystate_dot_v1_dot_training__pb2.ModelList.SerializeToString,
+            ),
+            'ReadModel': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadModel,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_training__pb2.ModelPiece.SerializeToString,
             ),
             'NameModel': grpc.unary_unary_rpc_method_handler(
                     servicer.NameModel,
@@ -210,6 +227,33 @@ class Training(object):
             '/keystate.v1.Training/ListModels',
             keystate_dot_v1_dot_common__pb2.Page.SerializeToString,
             keystate_dot_v1_dot_training__pb2.ModelList.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/keystate.v1.Training/ReadModel',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_training__pb2.ModelPiece.FromString,
             options,
             channel_credentials,
             insecure,

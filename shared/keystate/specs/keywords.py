@@ -1,0 +1,58 @@
+"""The client's keyword arguments. `make generate` writes this file from the specs."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+
+class Import(TypedDict, total=False):
+    env: str | None
+    episode_steps: int | None
+
+
+class Record(TypedDict, total=False):
+    episodes: int
+    seed: int
+
+
+class Generate(TypedDict, total=False):
+    queries: int
+    labels_per_pair: int
+    episodes: int
+    sampling: Literal["varied", "paper"]
+    segments: int | None
+    teacher: Literal["stochastic", "oracle", "mistake", "myopic", "skip", "equal"]
+    length: int | None
+    seed: int
+
+
+class Train(TypedDict, total=False):
+    method: Literal["importance", "paper", "bt", "trex"]
+    recipe: Literal["fast", "published"]
+    actions: bool
+    steps: int | None
+    seed: int
+    members: int | None
+    lambda1: float | None
+    lambda2: float | None
+    decay: float | None
+
+
+class Perturb(TypedDict, total=False):
+    fractions: Sequence[float]
+    rankings: Sequence[Literal["importance", "reward", "random", "untrained"]]
+    bc_steps: int
+    env: str | None
+    episodes: int
+    seeds: int
+    dataset: str | None
+
+
+class Explain(TypedDict, total=False):
+    moments: int
+    env: str | None
+    dataset: str | None
+
+
+class Collect(TypedDict, total=False):
+    keep_minutes: int
+    dry_run: bool
