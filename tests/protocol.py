@@ -2,11 +2,25 @@
 
 import grpc
 
-from keystate.v1 import evaluation_pb2, orchestrator_pb2, preferences_pb2, scoring_pb2, training_pb2
+from keystate.v1 import (
+    evaluation_pb2,
+    inference_pb2,
+    orchestrator_pb2,
+    preferences_pb2,
+    scoring_pb2,
+    training_pb2,
+)
 
 METHODS = [
     method
-    for module in (evaluation_pb2, orchestrator_pb2, preferences_pb2, scoring_pb2, training_pb2)
+    for module in (
+        evaluation_pb2,
+        inference_pb2,
+        orchestrator_pb2,
+        preferences_pb2,
+        scoring_pb2,
+        training_pb2,
+    )
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 ]

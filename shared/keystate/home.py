@@ -30,6 +30,7 @@ _SERVER_PACKAGES = (
     "scipy",
     "threadpoolctl",
     "torch",
+    "uvloop",
 )
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
@@ -17,11 +16,8 @@ samples = st.lists(st.integers(0, 9), min_size=1, max_size=30).map(np.array)
 
 
 def far(training, *queries):
-    familiarity = Familiarity(training.shape[1])
-    familiarity.fit(training.astype(np.float32))
-    return [
-        familiarity(torch.tensor(np.atleast_2d(each), dtype=torch.float32)).float().mean() for each in queries
-    ]
+    familiarity = Familiarity.of(training.astype(np.float32))
+    return [familiarity(np.atleast_2d(each)).mean() for each in queries]
 
 
 def test_far_states_include_holes_in_the_data_and_changed_constants():

@@ -12,7 +12,7 @@ from keystate.core.fitting import Member, Schedule, fit
 from keystate.core.networks import Standardiser
 from keystate.core.pairs import Pairs, sample_pairs
 from keystate.core.reward_model import RewardModel
-from keystate.core.scorer import Scorer, predict
+from keystate.core.scorer import Scorer
 from keystate.core.segments import Segments
 
 STATES = np.random.default_rng(0).normal(size=(3000, 3)).astype(np.float32)
@@ -23,6 +23,14 @@ ONE, THREE = [Member(0)], [Member(seed) for seed in range(3)]
 def labelled(rewards, count=2000):
     first, second = sample_pairs(len(SEGMENTS), count, np.random.default_rng(0))
     return Pairs.merged(first, second, np.ones(count)).relabelled(SEGMENTS.totals(rewards))
+
+
+def predict(model, inputs):
+    return model.frozen()(inputs)
+
+
+def calibrated(model, inputs):
+    return Scorer.calibrated(model.frozen(), inputs)
 
 
 def fitted(method="importance", members=ONE, states=STATES, compute=None, pairs=None, steps=150):
@@ -80,9 +88,7 @@ def test_flipped_labels_are_put_down_to_slips():
 
 
 def test_the_seed_alone_decides_the_model():
-    first, again, other = (
-        Scorer.calibrated(fitted(members=[Member(seed)]), STATES).dump() for seed in (1, 1, 2)
-    )
+    first, again, other = (calibrated(fitted(members=[Member(seed)]), STATES).dump() for seed in (1, 1, 2))
     assert first == again != other
 
 
@@ -123,7 +129,7 @@ def test_the_published_recipe_has_the_published_settings():
 
 @pytest.mark.parametrize("method", ["importance", "bt"])
 def test_scores_are_relative_to_the_training_states_and_survive_saving(method):
-    scorer = Scorer.calibrated(fitted(method, THREE), STATES)
+    scorer = calibrated(fitted(method, THREE), STATES)
     scores = scorer(STATES)
     np.testing.assert_array_equal(scores["importance"], np.abs(scores["weight"]))
     ranks = scores["importance"].argsort().argsort() / len(STATES) * 100
@@ -136,28 +142,60 @@ def test_scores_are_relative_to_the_training_states_and_survive_saving(method):
 
 @pytest.mark.parametrize("method", ["importance", "bt"])
 def test_the_percentile_of_a_much_repeated_state_does_not_depend_on_its_batch(method):
-    scorer = Scorer.calibrated(fitted(method, THREE), STATES[:9].repeat(200, axis=0))
+    scorer = calibrated(fitted(method, THREE), STATES[:9].repeat(200, axis=0))
     alone = [scorer(state[None])["percentile"].item() for state in STATES[:9]]
     np.testing.assert_allclose(alone, scorer(STATES[:100])["percentile"][:9], atol=0.01)
     np.testing.assert_allclose(sorted(alone), np.arange(1, 10) / 9 * 100, atol=0.2)
 
 
+@pytest.mark.parametrize("choices", [(), (0.0, 2.0)])
+@pytest.mark.parametrize("recipe", ["fast", "published"])
+@pytest.mark.parametrize("method", ["importance", "paper", "bt"])
+def test_inference_computes_what_training_does(method, recipe, choices):
+    inputs = np.column_stack([30 * STATES[:500, :2] + 5, np.arange(500) % 3]).astype(np.float32)
+    model = RewardModel(recipes.architecture(method, recipe, 3, choices), [0, 1, 2])
+    model.standardiser.fit(inputs)
+    for parameter in model.parameters():
+        parameter.data += 0.1 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0))
+    rewards, weights = model(model.encoded(torch.from_numpy(inputs)).expand(3, -1, -1))
+    for expected, found in zip(
+        (rewards, weights if method == "paper" else None), predict(model, inputs), strict=True
+    ):
+        assert (expected is None) == (found is None)
+        if found is not None:
+            np.testing.assert_allclose(found, expected.detach(), atol=1e-5 * np.abs(found).max())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ["importance", "paper", "bt"])
+def test_the_largest_states_allowed_get_finite_scores_and_count_as_far(method):
+    states = 1e-6 * STATES
+    scores = calibrated(fitted(method, THREE, states, steps=5), states)(np.array([[1e12] * 3, [-1e12] * 3]))
+    assert scores["far"].all()
+    assert all(np.isfinite(values).all() for values in scores.values())
+
+
 def test_the_offset_that_labels_leave_free_is_pinned():
     model = fitted("bt", THREE).cpu()
-    before = Scorer.calibrated(model, STATES)(STATES)
+    before = calibrated(model, STATES)(STATES)
     model.head.bias.data += torch.tensor([5.0, -3.0, 1.0])[:, None, None]
-    after = Scorer.calibrated(model, STATES)(STATES)
+    after = calibrated(model, STATES)(STATES)
     for name in ("weight", "spread"):
         np.testing.assert_allclose(after[name], before[name], atol=1e-5)
-    assert np.median(Scorer.calibrated(fitted(members=THREE), STATES)(STATES)["reward"]) == pytest.approx(
+    assert np.median(calibrated(fitted(members=THREE), STATES)(STATES)["reward"]) == pytest.approx(
         0, abs=1e-6
     )
 
 
 def test_members_differ_more_away_from_the_training_states():
-    scorer = Scorer.calibrated(fitted("bt", THREE), STATES)
+    scorer = calibrated(fitted("bt", THREE), STATES)
     assert scorer(STATES + np.array([0, 20, 0]))["spread"].mean() > 3 * scorer(STATES)["spread"].mean() > 0
-    assert "spread" not in Scorer.calibrated(fitted("paper"), STATES)(STATES)
+    assert "spread" not in calibrated(fitted("paper"), STATES)(STATES)
+
+
+def test_scoring_loads_no_torch():
+    code = "import sys, keystate.client.aio, keystate_services.scoring.jobs; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 def test_the_mathematics_loads_no_service_library():

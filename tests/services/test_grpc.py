@@ -35,7 +35,11 @@ def token(card):
 def test_every_method_needs_the_token_and_explains_an_empty_request(channel, token, method):
     for metadata in ([], [("authorization", "Bearer wrong")]):
         assert status_of_empty_call(channel, method, metadata=metadata) == grpc.StatusCode.UNAUTHENTICATED
-    expected = {"OK"} if method.name.startswith(("List", "Collect")) else {"INVALID_ARGUMENT", "NOT_FOUND"}
+    expected = (
+        {"OK"}
+        if method.name.startswith(("List", "Collect", "Server", "ModelReady"))
+        else {"INVALID_ARGUMENT", "NOT_FOUND"}
+    )
     assert status_of_empty_call(channel, method, **token).name in expected
 
 

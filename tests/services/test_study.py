@@ -6,6 +6,7 @@ from html import unescape
 import numpy as np
 import pytest
 
+from keystate.core.reward_model import untrained
 from keystate.core.scorer import Scorer
 from keystate.errors import InvalidInput, NotPossible
 from keystate.simulation.rollouts import record
@@ -80,8 +81,8 @@ def test_only_the_controls_change_with_the_seed(client, home, hopper):
         first, again, other = orders(control)
         assert first == again != other
         assert sorted(first) == list(range(50))
-    untrained = Scorer.calibrated(scorer.untrained(np.random.default_rng(1)), states)
-    assert not np.allclose(untrained(states)["weight"], scorer(states)["weight"], atol=0.01)
+    control = Scorer.calibrated(untrained(scorer.ensemble, np.random.default_rng(1)), states)
+    assert not np.allclose(control(states)["weight"], scorer(states)["weight"], atol=0.01)
 
 
 def test_cloning_the_demos_expert_recovers_its_return(client, hopper):

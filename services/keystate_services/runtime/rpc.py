@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, get_args
 
 import grpc
+import uvloop
 from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
@@ -44,7 +45,7 @@ class Server:
 
     def __init__(self, address: str, token: str | None, observe: Observer = lambda *call: None) -> None:
         host, _ = safe_address(address, token)
-        self._loop, self._health = asyncio.new_event_loop(), health.aio.HealthServicer()
+        self._loop, self._health = uvloop.new_event_loop(), health.aio.HealthServicer()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self._server = self._on_loop(_new_server())
         self.grpc: Any = Guard(self._server, token, observe)

@@ -8,6 +8,11 @@ import numpy as np
 
 from keystate.core.inference import Numbers
 
+# gRPC takes about this many turns to accept a call and read its request.
+QUIET_TURNS = 6
+MOST_REQUESTS = 16
+GIVE_UP_AFTER, TRY_EVERY = 8, 32
+
 
 @dataclass(eq=False, slots=True)
 class _Request:
@@ -16,21 +21,35 @@ class _Request:
 
 
 class Batcher:
-    """Each request lets the event loop take one turn. The first to come back scores all that have joined it.
+    """A request lingers while others keep joining it, and the first to stop scores them all.
 
-    So a lone request waits for no timer, and batches grow with the load.
+    Lingering is counted in turns of the event loop, which take microseconds unless there is other work. Once
+    it has stopped paying, only an occasional request tries it, so a lone caller is answered at once.
     """
 
     def __init__(self, score: Callable[[np.ndarray], Numbers]) -> None:
         self._score = score
         self._waiting: list[_Request] = []
+        self._alone_in_a_row = 0
+
+    async def _linger(self, own: _Request) -> None:
+        quiet = 0
+        while quiet < QUIET_TURNS and own.scores is None and (count := len(self._waiting)) < MOST_REQUESTS:
+            await asyncio.sleep(0)
+            quiet = 0 if len(self._waiting) > count else quiet + 1
 
     async def __call__(self, inputs: np.ndarray) -> Numbers:
         self._waiting.append(own := _Request(inputs))
-        await asyncio.sleep(0)
+        if (
+            len(self._waiting) > 1
+            or self._alone_in_a_row < GIVE_UP_AFTER
+            or not self._alone_in_a_row % TRY_EVERY
+        ):
+            await self._linger(own)
         if own.scores is not None:
             return own.scores
         others, self._waiting = [each for each in self._waiting if each is not own], []
+        self._alone_in_a_row = 0 if others else self._alone_in_a_row + 1
         if not others:
             return self._score(inputs)
         # Should this fail, each of the others tries for itself.
