@@ -11,7 +11,7 @@ PROGRAMS := caddy crane docker-compose etcd grpcurl kubernetes-client kubernetes
 CONDA ?= $(firstword $(foreach each,micromamba mamba conda,$(shell command -v $(each))))
 STRICT := KEYSTATE_TEST_PROGRAMS=required
 
-.PHONY: demo test test-faults test-deploy programs lint generate images up down deploy
+.PHONY: demo test test-faults test-deploy bench programs lint generate images up down deploy
 
 demo: .venv/.all
 	$(BIN)/keystate demo
@@ -24,6 +24,10 @@ test-faults: .venv/.dev .programs/.installed
 
 test-deploy: .venv/.dev programs
 	$(STRICT) $(BIN)/pytest tests/deploy
+
+# BENCH takes datasets and options: see docs/performance.md.
+bench: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.peers $(BENCH)
 
 # Without a Docker engine, images are built by buildah, on a base that debootstrap makes. That needs root.
 programs: .programs/.installed

@@ -48,14 +48,18 @@ def _train(task: requests.Train) -> Node:
     candidates, members = task.candidates(), task.ensemble_size()
     size = TRIALS_IN_A_JOB[task.recipe]
     groups = [candidates[start : start + size] for start in range(0, len(candidates), size)]
-    trials = _numbered(
-        "trial",
-        (Node(jobs.TryPenalties.taken_from(task, candidates=each), data, len(each)) for each in groups),
-    )
+    brief = task.may_be_brief()
+    searches = (jobs.TryPenalties.taken_from(task, candidates=each, briefly_first=brief) for each in groups)
+    trials = _numbered("trial", (Node(each, data, len(each.candidates)) for each in searches))
     # With nothing to choose, the fit need not wait for the trial that measures its accuracy.
     only = candidates[0] if len(candidates) == 1 else None
     spec = jobs.FitModel.taken_from(task, members=members, penalties=only)
-    fit = Node(spec, data if only else {**data, **trials}, cost=2 * members)
+    inputs: dict[str, Node | str] = {**data} if only else {**data, **trials}
+    if brief:
+        # Most rewards look smooth, so the fit for that case runs beside the trials that tell.
+        likely = spec.model_copy(update={"penalties": candidates[0], "brief": True})
+        inputs["brief"] = Node(likely, data, cost=members / 2)
+    fit = Node(spec, inputs, cost=2 * members)
     return Node(jobs.AssessModel.taken_from(task), {**data, **trials, "fit": fit}, BRIEF)
 
 

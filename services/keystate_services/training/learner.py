@@ -43,9 +43,9 @@ class Learner:
         seeds: list[int] = np.random.SeedSequence(self._spec.seed).generate_state(count).tolist()
         return seeds
 
-    def fit(self, pairs: Pairs, members: Sequence[Member]) -> RewardModel:
+    def fit(self, pairs: Pairs, members: Sequence[Member], *, brief: bool = False) -> RewardModel:
         spec, (state_width,) = self._spec, self.preferences.dataset.info.state_shape
-        schedule = recipes.schedule(spec.recipe, len(pairs))
+        schedule = recipes.schedule(spec.recipe, len(pairs), brief=brief)
         choices = discrete_choices(self.inputs[:, state_width:])
         return fit(
             self.inputs,

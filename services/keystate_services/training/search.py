@@ -1,5 +1,7 @@
 """The jobs that try penalties on held-out pairs, and fit the ensemble on all pairs with the best."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
@@ -8,7 +10,7 @@ from keystate.core.losses import cross_entropy
 from keystate.core.pairs import Pairs, split_pairs
 from keystate.core.reward_model import RewardModel
 from keystate.core.scorer import Scorer
-from keystate.core.selection import choose
+from keystate.core.selection import choose, looks_smooth
 from keystate.errors import NotPossible
 from keystate.specs.jobs import FitModel, TryPenalties
 from keystate.specs.options import Penalties
@@ -30,22 +32,41 @@ def _losses(model: RewardModel, returns: np.ndarray, pairs: Pairs) -> np.ndarray
     return losses
 
 
+def _try(
+    learner: Learner, candidates: Sequence[Penalties], training: Pairs, held_out: Pairs, *, brief: bool
+) -> tuple[list[Trial], np.ndarray]:
+    trials = [Trial.taken_from(each, held_out_pairs=len(held_out), brief=brief) for each in candidates]
+    if not len(held_out):
+        return trials, np.empty((len(trials), 0))
+    # One seed for all, so that trials differ by their penalties and not by luck.
+    (seed,) = learner.member_seeds(1)
+    model = learner.fit(training, [Member(seed, **dict(each)) for each in candidates], brief=brief)
+    returns = np.stack([learner.segments.totals(each) for each in model.frozen()(learner.inputs)[0]])
+    losses = _losses(model, returns, held_out)
+    for index in np.flatnonzero(np.isfinite(losses).all(axis=1)):
+        measures = {"loss": float(losses[index].mean()), "accuracy": held_out.accuracy(returns[index])}
+        trials[index] = trials[index].model_copy(update=measures)
+    return trials, losses
+
+
+def _search(
+    spec: TryPenalties, learner: Learner, training: Pairs, held_out: Pairs
+) -> tuple[list[Trial], np.ndarray]:
+    if spec.briefly_first:
+        trials, losses = _try(
+            learner, [spec.candidates[0], spec.candidates[-1]], training, held_out, brief=True
+        )
+        if looks_smooth(*losses):
+            return trials, losses
+    return _try(learner, spec.candidates, training, held_out, brief=False)
+
+
 def try_penalties(spec: TryPenalties, work: Workspace) -> str:
     learner = Learner(spec, work)
     training, held_out = split_pairs(
         learner.preferences.pairs, HELD_OUT_SHARES[spec.recipe], np.random.default_rng(spec.seed)
     )
-    trials = [Trial.taken_from(each, held_out_pairs=len(held_out)) for each in spec.candidates]
-    losses = np.empty((len(trials), 0))
-    if len(held_out):
-        # One seed for all, so that trials differ by their penalties and not by luck.
-        (seed,) = learner.member_seeds(1)
-        model = learner.fit(training, [Member(seed, **dict(each)) for each in spec.candidates])
-        returns = np.stack([learner.segments.totals(each) for each in model.frozen()(learner.inputs)[0]])
-        losses = _losses(model, returns, held_out)
-        for index in np.flatnonzero(np.isfinite(losses).all(axis=1)):
-            measures = {"loss": float(losses[index].mean()), "accuracy": held_out.accuracy(returns[index])}
-            trials[index] = trials[index].model_copy(update=measures)
+    trials, losses = _search(spec, learner, training, held_out)
     with work.artifacts.draft() as draft:
         draft.add_array("losses", losses)
         info = TrialInfo(trials=tuple(trials), untied_pairs=int((~held_out.tied).sum()))
@@ -61,10 +82,15 @@ def searched(work: Workspace) -> tuple[list[Trial], Trial]:
 
 
 def fit_model(spec: FitModel, work: Workspace) -> str:
-    penalties = spec.penalties or Penalties.taken_from(searched(work)[1])
+    chosen = spec.penalties or searched(work)[1]
+    if isinstance(chosen, Trial) and chosen.brief:
+        return work.inputs["brief"]
+    penalties = Penalties.taken_from(chosen)
     learner = Learner(spec, work)
     members = [Member(seed, **dict(penalties)) for seed in learner.member_seeds(spec.members)]
-    scorer = Scorer.calibrated(learner.fit(learner.preferences.pairs, members).frozen(), learner.inputs)
+    scorer = Scorer.calibrated(
+        learner.fit(learner.preferences.pairs, members, brief=spec.brief).frozen(), learner.inputs
+    )
     if not np.isfinite(scorer.importance_quantiles).all() or not np.isfinite(scorer.offsets).all():
         raise NotPossible(
             "Training diverged. Scale the states down, or use the fast recipe, which does so itself."

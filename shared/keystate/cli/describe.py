@@ -69,6 +69,7 @@ def _model(info: ModelInfo) -> str:
         f"lambda1 {info.lambda1:g}, lambda2 {info.lambda2:g}, " if info.method in WEIGHTED_METHODS else ""
     )
     searched = f", chosen from {len(info.search)}" if len(info.search) > 1 else ""
+    searched += " brief fits" * any(trial.brief for trial in info.search)
     lines += [
         f"Takes {'states and actions' if info.actions else 'states'}; {lambdas}decay {info.decay:g}{searched}"
     ]

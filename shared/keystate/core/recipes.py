@@ -1,7 +1,5 @@
 """The networks and schedules of the two recipes. docs/method.md gives the reasons for the fast one."""
 
-import numpy as np
-
 from keystate.core.architecture import Architecture, Form
 from keystate.core.fitting import Schedule
 
@@ -17,9 +15,9 @@ def architecture(method: str, recipe: str, input_width: int, choices: tuple[floa
     return Architecture(form, input_width, encoder, weighting, "relu", choices)
 
 
-def schedule(recipe: str, pairs: int) -> Schedule:
+def schedule(recipe: str, pairs: int, *, brief: bool = False) -> Schedule:
     if recipe == "published":
         return Schedule(steps=10_000, pairs_per_step=128, learning_rate=1e-4, fast=False)
-    # Eight passes over the pairs, within bounds.
-    steps = int(np.clip(pairs // 2, 500, 10_000))
+    # Eight passes over the pairs, within bounds. A brief fit takes a fifth of that.
+    steps = max(500, min(pairs // 2, 10_000) // (5 if brief else 1))
     return Schedule(steps=steps, pairs_per_step=16, learning_rate=1e-2, fast=True)

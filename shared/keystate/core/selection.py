@@ -3,7 +3,12 @@
 import numpy as np
 
 # In standard errors.
-CLEARLY = 2.5
+CLEARLY, AT_ALL = 2.5, 1.0
+
+
+def _no_better(challenger: np.ndarray, holder: np.ndarray, standard_errors: float) -> bool:
+    gains = holder - challenger
+    return bool(gains.mean() <= standard_errors * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def choose(losses: np.ndarray, decays: np.ndarray) -> int:
@@ -17,5 +22,12 @@ def choose(losses: np.ndarray, decays: np.ndarray) -> int:
         return 0
     means = np.nan_to_num(losses.mean(axis=1), nan=np.inf, posinf=np.inf)
     best, simple = means.argmin(), np.lexsort([means, -decays])[0]
-    gains = losses[simple] - losses[best]
-    return int(simple if gains.mean() <= CLEARLY * gains.std(ddof=1) / np.sqrt(pairs) else best)
+    return int(simple if _no_better(losses[best], losses[simple], CLEARLY) else best)
+
+
+def looks_smooth(simple: np.ndarray, free: np.ndarray) -> bool:
+    """Whether a brief fit will do, given the held-out losses of one with strong decay and one with weak.
+
+    A reward with sharp edges is what needs a long fit, and there the freer network soon leads.
+    """
+    return len(simple) > 1 and _no_better(free, simple, AT_ALL)

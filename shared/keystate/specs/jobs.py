@@ -81,31 +81,39 @@ class ReadLabels(JobSpec):
 
 
 class TryPenalties(JobSpec, LearnOptions):
-    """A trial of each candidate, as one stacked computation."""
+    """A trial of each candidate, as one stacked computation.
 
-    version = 2
+    With `briefly_first`, brief trials of the first and the last take their place if the reward looks smooth.
+    """
+
+    version = 3
     activity = "Testing on held-out pairs"
     queue = "gpu"
     candidates: tuple[Penalties, ...]
+    briefly_first: bool = False
 
 
 class FitModel(JobSpec, LearnOptions):
-    """Without `penalties`, it takes those of the best trial among its inputs."""
+    """Without `penalties`, it takes those of the best trial among its inputs.
 
-    version = 2
+    If that trial was brief, its result is its input called `brief`.
+    """
+
+    version = 3
     activity = "Fitting on all pairs"
     queue = "gpu"
     members: int
     penalties: Penalties | None
+    brief: bool = False
 
 
 class AssessModel(JobSpec, LearnOptions):
-    version = 2
+    version = 3
     activity = "Assessing the model"
 
 
 class ScoreSteps(JobSpec):
-    version = 2
+    version = 3
     activity = "Scoring the dataset"
 
 
@@ -119,7 +127,7 @@ class ClonePolicies(JobSpec, CloneOptions):
     An input called `own` is a user's ranking, and takes the place of importance.
     """
 
-    version = 2
+    version = 3
     activity = "Cloning policies"
     queue = "gpu"
     seed: Seed

@@ -144,6 +144,10 @@ class FitOptions(LearnOptions):
     def ensemble_size(self) -> int:
         return self.members or (1 if self.method == "paper" or self.recipe == "published" else ENSEMBLE)
 
+    def may_be_brief(self) -> bool:
+        """Only a fit that is for the reward alone. The ranking of states goes on settling for longer."""
+        return self.method not in WEIGHTED_METHODS and self.steps is None and len(self.candidates()) > 1
+
     def candidates(self) -> list[Penalties]:
         """What the search tries."""
         given = self.model_dump(include=set(Penalties.model_fields), exclude_none=True)

@@ -63,6 +63,7 @@ class Trial(Penalties):
     held_out_pairs: int
     loss: float | None = None
     accuracy: float | None = None
+    brief: bool = False
 
 
 class TrialInfo(Info):

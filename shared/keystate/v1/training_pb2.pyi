@@ -33,20 +33,22 @@ class Train(_message.Message):
     def __init__(self, preferences: _Optional[str] = ..., name: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., steps: _Optional[int] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., seed: _Optional[int] = ..., actions: bool = ..., members: _Optional[int] = ..., decay: _Optional[float] = ...) -> None: ...
 
 class Trial(_message.Message):
-    __slots__ = ("lambda1", "lambda2", "held_out_pairs", "loss", "accuracy", "decay")
+    __slots__ = ("lambda1", "lambda2", "held_out_pairs", "loss", "accuracy", "decay", "brief")
     LAMBDA1_FIELD_NUMBER: _ClassVar[int]
     LAMBDA2_FIELD_NUMBER: _ClassVar[int]
     HELD_OUT_PAIRS_FIELD_NUMBER: _ClassVar[int]
     LOSS_FIELD_NUMBER: _ClassVar[int]
     ACCURACY_FIELD_NUMBER: _ClassVar[int]
     DECAY_FIELD_NUMBER: _ClassVar[int]
+    BRIEF_FIELD_NUMBER: _ClassVar[int]
     lambda1: float
     lambda2: float
     held_out_pairs: int
     loss: float
     accuracy: float
     decay: float
-    def __init__(self, lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., loss: _Optional[float] = ..., accuracy: _Optional[float] = ..., decay: _Optional[float] = ...) -> None: ...
+    brief: bool
+    def __init__(self, lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., loss: _Optional[float] = ..., accuracy: _Optional[float] = ..., decay: _Optional[float] = ..., brief: bool = ...) -> None: ...
 
 class ModelInfo(_message.Message):
     __slots__ = ("digest", "name", "preferences", "dataset", "method", "recipe", "seed", "state_shape", "features", "lambda1", "lambda2", "held_out_pairs", "held_out_accuracy", "unseen_episodes", "unseen_accuracy", "search", "decay", "actions", "action_shape", "members", "agreement", "learned_nothing")
