@@ -101,6 +101,13 @@ def planted(client, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def two_models(client, planted):
+    """Two that take the planted states, loaded into this process."""
+    other = client.train("planted", name="other", method="bt", members=2, decay=0.1, steps=100)
+    return [client.load_model(each) for each in ("planted", other.digest)]
+
+
+@pytest.fixture(scope="session")
 def hopper(client):
     """A small recorded dataset, with preferences and a model, all called `hopper`."""
     client.record_demo(name="hopper", episodes=10)

@@ -1,6 +1,7 @@
 """Separate services and two Celery workers behind the chart's proxy, with TLS."""
 
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
@@ -18,7 +19,7 @@ from keystate.v1.preferences_pb2 import UploadChunk
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate_services.cluster.probe import is_serving
 from tests.cluster.parts import SECRETS, SERVICES, Cluster, metric
-from tests.programs import certificate, fetch
+from tests.programs import certificate, fetch, program
 from tests.protocol import METHODS, status_of_empty_call
 from tests.support import planted_columns, run_keystate, wait_until, write_hdf5
 
@@ -52,7 +53,8 @@ def test_the_demo_gives_what_it_gives_on_one_machine(cluster, demo, tmp_path):
 @pytest.mark.parametrize("name", SERVICES)
 def test_every_call_of_every_service_needs_the_token(cluster, name):
     service, trusted = cluster.services[name], grpc.ssl_channel_credentials(cluster.ca_file.read_bytes())
-    methods = [method for method in METHODS if method.containing_service.name.lower() == name]
+    served_here = {name, "grpcinferenceservice"} if name == "scoring" else {name}
+    methods = [method for method in METHODS if method.containing_service.name.lower() in served_here]
     assert methods
     for channel in (
         grpc.insecure_channel(service.address),
@@ -73,6 +75,24 @@ def test_every_call_of_every_service_needs_the_token(cluster, name):
             fetch(service.metrics_url, token)
     assert metric(service, "keystate_calls_total", code="UNAUTHENTICATED") >= 4 * len(methods)
     assert is_serving(service.address, f"keystate.v1.{name.capitalize()}")
+
+
+def test_grpcurl_finds_every_service_through_the_proxy(cluster):
+    def grpcurl(*arguments, token=SECRETS["token"]):
+        options = [
+            "-cacert",
+            cluster.ca_file,
+            "-H",
+            f"authorization: Bearer {token}",
+            "-d",
+            '{"name": "small"}',
+        ]
+        command = [program("grpcurl"), *options, cluster.address[8:], *arguments]
+        return subprocess.run(command, capture_output=True, text=True, timeout=60)
+
+    assert {method.containing_service.full_name for method in METHODS} < set(grpcurl("list").stdout.split())
+    assert json.loads(grpcurl("inference.GRPCInferenceService/ModelReady").stdout) == {"ready": True}
+    assert "token is missing or wrong" in grpcurl("list", token="wrong").stderr
 
 
 def test_a_client_says_what_is_wrong_with_its_connection(cluster, tmp_path):

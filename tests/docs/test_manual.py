@@ -4,6 +4,7 @@ import json
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,10 @@ import numpy as np
 import pytest
 
 from keystate.formats.sheet import read_sheet
-from tests.support import ROOT, environment, stored_dataset, write_hdf5
+from keystate.specs.results import SCORE_NAMES
+from keystate.storage.models import read_scorer
+from tests.programs import program
+from tests.support import ROOT, artifacts_of, environment, served, stored_dataset, write_hdf5
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -67,6 +71,41 @@ def test_the_example_client_leaves_a_study_running_and_collects_it(client, home,
     assert client.runs.get(run_id).detached
     assert run(home, tmp_path, *script, "collect", run_id, "out") == f"{tmp_path / 'out/index.html'}\n"
     assert json.loads((tmp_path / "out/returns.json").read_text())["bc_steps"] == 7
+
+
+def test_the_scoring_pages_examples(home, hopper, own_home, tmp_path):
+    shutil.copytree(home / "store", own_home / "store", ignore=shutil.ignore_patterns("unfinished"))
+    page, rows = "docs/scoring.md", stored_dataset(home, hopper.dataset).read("states", np.arange(5000))
+    np.save(tmp_path / "states.npy", rows)
+    with served(own_home) as server:
+
+        def printed(block, *command):
+            script = block.replace("127.0.0.1:50051", server.address).replace(
+                "grpcurl ", f"{program('grpcurl')} "
+            )
+            return run(own_home, tmp_path, *command, script)
+
+        tagging, grpcurl = (printed(block, "bash", "-ec") for block in code_blocks(page, "sh"))
+        *examples, triton = code_blocks(page, "python")
+        outputs = [printed(block, sys.executable, "-c") for block in examples]
+        everything = f"np.savez('triton.npz', **{{name: reply.as_numpy(name) for name in {SCORE_NAMES}}})"
+        assert hopper.digest in printed(triton + everything, sys.executable, "-c")
+        run(own_home, tmp_path, "keystate", "score", "prod", "states.npy", "--out", "scores.npz")
+    assert "Model prod" in tagging
+    assert hopper.digest in outputs[0]
+    assert all(outputs)
+    np.testing.assert_equal(*(dict(np.load(tmp_path / name)) for name in ("triton.npz", "scores.npz")))
+    assert "keystate.v1.Scoring" in grpcurl
+    assert '"SERVING"' in grpcurl
+    reply = json.loads(grpcurl[grpcurl.rindex("\n{") :])
+    expected = read_scorer(artifacts_of(home), hopper.digest)(np.array([[1.25] + [0] * 10]))["importance"]
+    (values,) = reply["outputs"][0]["contents"].values()
+    assert values == pytest.approx(expected)
+
+
+def test_the_keyword_arguments_are_current():
+    written = runpy.run_path(ROOT / "scripts/write_keywords.py")["keywords"]()
+    assert (ROOT / "shared/keystate/specs/keywords.py").read_text() == written + "\n", "run `make generate`"
 
 
 def test_the_reference_is_current():

@@ -1,3 +1,6 @@
+import json
+
+import grpc
 import pytest
 
 from tests.support import HEADER, planted_columns, write_hdf5
@@ -21,3 +24,19 @@ def label(client, tmp_path):
         return client.import_preferences(tmp_path / "labels.csv", name=name, dataset=dataset)
 
     return label
+
+
+@pytest.fixture(scope="module")
+def card(home, planted):
+    return json.loads((home / "server/address.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def channel(card):
+    with grpc.insecure_channel(card["address"]) as channel:
+        yield channel
+
+
+@pytest.fixture
+def token(card):
+    return {"metadata": [("authorization", f"Bearer {card['token']}")], "timeout": 120}

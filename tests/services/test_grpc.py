@@ -1,7 +1,5 @@
 """The services as another program sees them: generated stubs, and no keystate client."""
 
-import json
-
 import grpc
 import numpy as np
 import pytest
@@ -13,22 +11,6 @@ from keystate.v1.orchestrator_pb2_grpc import OrchestratorStub
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate.v1.scoring_pb2_grpc import ScoringStub
 from tests.protocol import METHODS, status_of_empty_call
-
-
-@pytest.fixture(scope="module")
-def card(home, planted):
-    return json.loads((home / "server/address.json").read_text())
-
-
-@pytest.fixture(scope="module")
-def channel(card):
-    with grpc.insecure_channel(card["address"]) as channel:
-        yield channel
-
-
-@pytest.fixture
-def token(card):
-    return {"metadata": [("authorization", f"Bearer {card['token']}")], "timeout": 120}
 
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)

@@ -37,6 +37,23 @@ def test_the_model_is_the_one_that_its_chosen_trial_gives(client, planted):
     )
 
 
+def test_bt_fits_a_smooth_reward_briefly_and_a_sharp_one_in_full(client, planted, add):
+    add("smooth", rewards=planted["observations"][:, 0])
+    add("sharp", rewards=3.0 * (np.abs(planted["observations"][:, :2]).max(axis=1) < 0.3))
+    found = {}
+    for name in ("smooth", "sharp"):
+        client.generate_preferences(name, name=name, queries=1400, length=10, episodes=30)
+        found[name] = client.train(name, name=name, method="bt", members=1)
+    assert [trial.brief for trial in found["smooth"].search] == [True] * 2
+    assert [trial.brief for trial in found["sharp"].search] == [False] * 3
+    assert found["sharp"].decay < found["smooth"].decay
+    for name, steps in (("smooth", 500), ("sharp", 700)):
+        fixed = client.train(name, name="fixed", method="bt", members=1, decay=found[name].decay, steps=steps)
+        np.testing.assert_array_equal(
+            *(client.score(each.digest, planted["observations"]).reward for each in (found[name], fixed))
+        )
+
+
 def test_the_papers_sampling_has_the_papers_size_even_from_few_episodes(client, planted):
     made = client.generate_preferences("planted", name="paper-size", sampling="paper")
     assert (made.pairs, made.labels, made.ties, made.segments, made.longest_segment) == (

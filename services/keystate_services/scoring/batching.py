@@ -52,8 +52,11 @@ class Batcher:
         self._alone_in_a_row = 0 if others else self._alone_in_a_row + 1
         if not others:
             return self._score(inputs)
-        # Should this fail, each of the others tries for itself.
-        scores = self._score(np.concatenate([inputs, *(each.inputs for each in others)]))
+        try:
+            scores = self._score(np.concatenate([inputs, *(each.inputs for each in others)]))
+        except Exception:
+            # Each tries for itself, so that only the one at fault fails.
+            return self._score(inputs)
         end = len(inputs)
         for each in others:
             start, end = end, end + len(each.inputs)
