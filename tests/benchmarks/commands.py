@@ -3,6 +3,7 @@
 python -m tests.benchmarks.commands
 """
 
+import os
 import statistics
 import subprocess
 import time
@@ -10,7 +11,6 @@ import time
 import h5py
 import numpy as np
 
-from keystate import Client
 from tests.benchmarks.harness import bench_at, print_header, print_row
 from tests.support import KEYSTATE
 
@@ -50,24 +50,35 @@ def measure(bench, scale):
         "train": ["train", "prefs", "--name", "model"],
         "score (dataset)": ["score", "model", "data", "--out", home / "scores.npz"],
         "score (.npy)": ["score", "model", home / "states.npy", "--out", home / "scores.npz"],
-        "runs list": ["runs", "list"],
+        "train --method bt": ["train", "prefs", "--name", "bt", "--method", "bt"],
+        "explain": ["explain", "bt", "--out", home / "explanation"],
+        "perturb --seeds 2": ["perturb", "model", "--seeds", 2, "--env", "HalfCheetah-v5"],
+        "model tag": ["model", "tag", "model", "bt"],
+        "model show": ["model", "show", "model"],
+        **{f"{kind} list": [kind, "list"] for kind in ("dataset", "prefs", "model", "runs")},
     }
     results = {label: bench.run(*arguments) for label, arguments in commands.items()}
+    run = results["train"].output["id"]
+    commands = {
+        **{f"runs {verb}": ["runs", verb, run] for verb in ("show", "wait", "resubmit", "cancel", "delete")},
+        "model delete": ["model", "delete", "model"],
+        "prefs delete": ["prefs", "delete", "prefs"],
+        "dataset delete": ["dataset", "delete", "data"],
+        "storage collect": ["storage", "collect"],
+    }
+    results |= {label: bench.run(*arguments) for label, arguments in commands.items()}
     return {label: f"{each.seconds:.1f} s, {each.peak_bytes / 1e9:.2f} GB" for label, each in results.items()}
 
 
 def main():
+    # So that each command starts its own server, without a wait for the last one to leave.
+    os.environ["KEYSTATE_IDLE_SECONDS"] = "0.5"
     seconds = median_seconds(
         lambda: subprocess.run([KEYSTATE, "--help"], capture_output=True, check=True), 21
     )
     print(f"keystate --help: {seconds:.2f} s")
     with bench_at() as bench:
         usual = measure(bench, 1)
-        with Client(home=bench.home) as client:
-            for rows in (1, 60, 4096):
-                states = np.ones((rows, WIDTH), np.float32)
-                seconds = median_seconds(lambda states=states: client.score("model", states), 1001)
-                print(f"Client.score, {rows} states: {seconds * 1e3:.2f} ms")
     with bench_at() as bench:
         large = measure(bench, 10)
     print_header("Command", *(f"{STEPS * scale:,} steps, {PAIRS * scale:,} pairs" for scale in (1, 10)))

@@ -8,18 +8,20 @@ from typing import Any
 
 import grpc
 
-from keystate.errors import InvalidInput, Overloaded, Unauthenticated
+from keystate.errors import InvalidInput, KeystateError, Overloaded, Unauthenticated
 from keystate.wire import OVERLOADED, OWN_ERROR
 from keystate_services.runtime.blocking import in_thread
 from keystate_services.runtime.failures import as_keystate_error
 from keystate_services.runtime.listening import is_authorised
-from keystate_services.runtime.room import Room
+from keystate_services.runtime.room import Room, Turns
 
 Observer = Callable[[str, str, float], None]
 """Called with a method's name, the status that a call ended with, and its seconds."""
 
 # Of each kind, so that a flood of scoring leaves room for the calls that runs depend on.
 CALLS_AT_ONCE = 512
+# A request's size is known only once it is in memory. Those that wait for a turn stay with their callers.
+READS_AT_ONCE, READ_TURN_SECONDS = 8, 1.0
 
 
 def _writing(behaviour: Any) -> Any:
@@ -28,6 +30,14 @@ def _writing(behaviour: Any) -> Any:
             await call.write(reply)
 
     return write_each
+
+
+def _refuse(call: Any, error: KeystateError) -> str:
+    # Not `abort`, whose exception would hold the request until the next garbage collection.
+    call.set_trailing_metadata(((OWN_ERROR, OVERLOADED if isinstance(error, Overloaded) else "1"),))
+    call.set_code(grpc.StatusCode[error.code])
+    call.set_details(str(error))
+    return error.code
 
 
 class Guard:
@@ -41,6 +51,7 @@ class Guard:
         self._threads = ThreadPoolExecutor(CALLS_AT_ONCE)
         self._on_loop = Room(CALLS_AT_ONCE, f"{CALLS_AT_ONCE} scoring calls")
         self._in_threads = Room(CALLS_AT_ONCE, f"{CALLS_AT_ONCE} calls")
+        self._reading = Turns(READS_AT_ONCE, READ_TURN_SECONDS)
 
     def add_generic_rpc_handlers(self, handlers: object) -> None:
         """The same handlers come again below, with their names."""
@@ -52,6 +63,16 @@ class Guard:
     def _check_token(self, call: Any) -> None:
         if not is_authorised(dict(call.invocation_metadata()).get("authorization"), self._token):
             raise Unauthenticated("The token is missing or wrong. Set KEYSTATE_TOKEN to the server's.")
+
+    async def _read(self, call: Any) -> object:
+        end_turn = await self._reading.take()
+        try:
+            request = await call.read()
+        finally:
+            end_turn()
+        if request is grpc.aio.EOF:
+            raise InvalidInput("The call ended without a request. Send one.")
+        return request
 
     def _guarded(self, method: str, handler: Any) -> Any:
         reads, writes = handler.request_streaming, handler.response_streaming
@@ -75,9 +96,7 @@ class Guard:
                     self._check_token(call)
                 room.take(1)
                 try:
-                    if (request := requests if reads else await call.read()) is grpc.aio.EOF:
-                        raise InvalidInput("The call ended without a request. Send one.")
-                    reply = await behaviour(request, call)
+                    reply = await behaviour(requests if reads else await self._read(call), call)
                 finally:
                     room.give_back(1)
                 code = "OK"
@@ -85,12 +104,7 @@ class Guard:
             except grpc.aio.InternalError:
                 return None  # The caller has gone.
             except Exception as cause:
-                error = as_keystate_error(cause, method)
-                code, mark = error.code, OVERLOADED if isinstance(error, Overloaded) else "1"
-                # Not `abort`, whose exception would hold the request until the next garbage collection.
-                call.set_trailing_metadata(((OWN_ERROR, mark),))
-                call.set_code(grpc.StatusCode[code])
-                call.set_details(str(error))
+                code = _refuse(call, as_keystate_error(cause, method))
                 return None
             finally:
                 self._observe(method, code, time.perf_counter() - began)

@@ -33,7 +33,8 @@ class JobProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
-            start_new_session=True,
+            # Not a session of its own, which Linux would give as large a share of the cores as the server's.
+            process_group=0,
         )
 
     @property

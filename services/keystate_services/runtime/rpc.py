@@ -32,8 +32,13 @@ def _full_names(services: Sequence[ServiceName]) -> list[str]:
 
 
 async def _new_server() -> grpc.aio.Server:
-    # Otherwise a second server would bind a port that is in use, and take some of its calls.
-    return grpc.aio.server(options=[*CHANNEL_OPTIONS, ("grpc.so_reuseport", 0)])
+    options = [
+        # Otherwise a second server would bind a port that is in use, and take some of its calls.
+        ("grpc.so_reuseport", 0),
+        # Otherwise gRPC would take in megabytes of each request that nobody has asked it to read.
+        ("grpc.http2.bdp_probe", 0),
+    ]
+    return grpc.aio.server(options=[*CHANNEL_OPTIONS, *options])
 
 
 class Server:
