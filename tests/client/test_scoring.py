@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import pickle
+import signal
 
 import numpy as np
 import pytest
@@ -85,10 +86,10 @@ def test_a_stream_and_an_asyncio_client_outlive_their_server(own_home, tmp_path)
     async def main(client, stream):
         async with AsyncClient(home=own_home) as other:
             found = []
-            for _ in range(2):
+            for stop in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
                 found += [stream.score(STATES[:3]).reward, (await other.score("m", STATES[:3])).reward]
                 (server,) = processes_of(own_home, "server")
-                server.kill()
+                server.send_signal(stop)
                 wait_until(lambda: not processes_of(own_home))
             return found
 
@@ -99,7 +100,7 @@ def test_a_stream_and_an_asyncio_client_outlive_their_server(own_home, tmp_path)
         with pytest.warns(UserWarning, match="learned nothing"):
             expected = client.load_model("m").score(STATES[:3]).reward
         with client.stream("m") as stream:
-            np.testing.assert_array_equal(asyncio.run(main(client, stream)), [expected] * 4)
+            np.testing.assert_array_equal(asyncio.run(main(client, stream)), [expected] * 6)
 
 
 @pytest.mark.parametrize(("blocking", "mirror"), [(Client, AsyncClient), (Runs, AsyncRuns)])

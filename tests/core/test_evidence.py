@@ -9,7 +9,7 @@ from scipy.stats import ks_2samp
 from keystate.core.familiarity import Familiarity
 from keystate.core.features import reliance, separation
 from keystate.core.inputs import discrete_choices
-from keystate.core.selection import choose
+from keystate.core.selection import choose, looks_smooth
 from tests.benchmarks.planted_rewards import SHAPES, average_precision, planted_rewards
 
 samples = st.lists(st.integers(0, 9), min_size=1, max_size=30).map(np.array)
@@ -50,6 +50,16 @@ def test_the_strongest_decay_wins_unless_another_trial_is_clearly_better():
     assert choose(noise + np.array([[np.nan], [np.nan], [1]]), decays) == 2
     assert choose(noise + np.array([[1.1], [1], [0.99]]), np.zeros(3)) == 2
     assert choose(np.empty((3, 0)), decays) == 0
+
+
+def test_the_better_a_brief_fit_predicts_the_clearer_a_lead_it_takes_to_go_on():
+    # The standard error of the lead is 0.05.
+    simple, noise = np.ones(400), np.resize([-1, 1], 400)
+    for accuracy, expected in ((0.7, [True, False, False]), (0.95, [True, True, False])):
+        assert [
+            looks_smooth(simple, simple + noise - lead, accuracy) for lead in (0.04, 0.1, 0.3)
+        ] == expected
+    assert not looks_smooth(np.empty(0), np.empty(0), None)
 
 
 @given(samples, samples)

@@ -1,15 +1,20 @@
 """The services as another program sees them: generated stubs, and no keystate client."""
 
+import queue
+
 import grpc
 import numpy as np
 import pytest
 
+from keystate import limits
+from keystate.client.scoring import Batch
 from keystate.v1 import preferences_pb2, scoring_pb2
 from keystate.v1.common_pb2 import Page, Tensor
 from keystate.v1.orchestrator_pb2 import RunRequest, SubmitRunRequest
 from keystate.v1.orchestrator_pb2_grpc import OrchestratorStub
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate.v1.scoring_pb2_grpc import ScoringStub
+from keystate_services.runtime.guard import READS_AT_ONCE
 from tests.protocol import METHODS, status_of_empty_call
 
 
@@ -58,6 +63,28 @@ def test_bad_tensors(channel, token, tensor, message):
         ScoringStub(channel).Score(scoring_pb2.ScoreRequest(model="planted", states=tensor), **token)
     assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert message in raised.value.details()
+
+
+def test_a_message_that_is_garbled_missing_or_too_large(channel, token):
+    call = channel.stream_unary("/keystate.v1.Scoring/Score")
+    for messages, code, cause in [
+        ([b"\xff\xff"], "INVALID_ARGUMENT", "a message of another type"),
+        ([], "INVALID_ARGUMENT", "without a request"),
+        ([bytes(limits.MESSAGE_BYTES + 1)], "RESOURCE_EXHAUSTED", "larger than max"),
+    ]:
+        with pytest.raises(grpc.RpcError, match=cause) as raised:
+            call(iter(messages), **token)
+        assert raised.value.code().name == code
+
+
+def test_callers_who_never_send_their_request_do_not_stop_the_others(client, channel, token):
+    call, silence = channel.stream_unary("/keystate.v1.Scoring/Score"), queue.SimpleQueue()
+    stalled = [call.future(iter(silence.get, None), **token) for _ in range(READS_AT_ONCE + 1)]
+    # On the same channel, so that it arrives after them.
+    assert ScoringStub(channel).Score(Batch.of([0] * 4, None).request("planted", slice(0, 1)), **token).model
+    assert not any(each.done() for each in stalled)
+    for _ in stalled:
+        silence.put(None)
 
 
 def test_an_upload_that_stops_early_is_not_kept(home, channel, token):

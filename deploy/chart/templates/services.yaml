@@ -1,4 +1,4 @@
-{{- /* These two load models and environments, so they need what a worker does. */}}
+{{- /* These two draw reports, and one loads environments, so they need what a worker does. */}}
 {{- $heavy := list "scoring" "evaluation" }}
 {{- range $name, $values := .Values.services }}
 ---

@@ -1,6 +1,7 @@
 """One seed of a perturbation study (section 4.3): remove states, clone policies, and test them."""
 
 from importlib.metadata import version
+from itertools import chain
 
 import numpy as np
 
@@ -50,11 +51,11 @@ def clone_policies(spec: ClonePolicies, work: Workspace) -> str:
     dataset, scorer = Dataset(work.artifacts, scored.dataset), read_scorer(work.artifacts, scored.model)
     simulator = simulator_for(dataset, spec.env, work.environment_modules)
     inputs = dataset.inputs(actions=work.artifacts.info(scored.model, ModelInfo).actions)
+    # One order at a time, and before the actions are read, which keeps the peak of memory low.
+    orders = (removal_order(ranking, scores, scorer, inputs, spec.seed) for ranking in spec.rankings)
+    kept = (without_top(order, share) for order in orders for share in spec.fractions)
+    subsets, policy_of_arm = distinct(chain([np.arange(len(inputs), dtype=np.int32)], kept))
     states, (actions, outputs) = inputs[:, : simulator.state_width], cloning_targets(dataset, simulator)
-
-    orders = {ranking: removal_order(ranking, scores, scorer, inputs, spec.seed) for ranking in spec.rankings}
-    kept = (without_top(orders[ranking], share) for ranking, share in spec.arms())
-    subsets, policy_of_arm = distinct([np.arange(len(states)), *kept])
     compute = best_compute()
     policies = clone(
         states,

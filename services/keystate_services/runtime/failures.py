@@ -2,7 +2,9 @@
 
 import logging
 
-from keystate.errors import KeystateError, NotPossible, TooLarge
+from google.protobuf.message import DecodeError
+
+from keystate.errors import InvalidInput, KeystateError, NotPossible, TooLarge
 from keystate.specs.runs import Failure
 
 log = logging.getLogger(__name__)
@@ -11,6 +13,10 @@ log = logging.getLogger(__name__)
 def as_keystate_error(error: Exception, doing: str) -> KeystateError:
     if isinstance(error, KeystateError):
         return error
+    if isinstance(error, DecodeError):
+        return InvalidInput(
+            f"{doing} was sent a message of another type. Check the method and its .proto file."
+        )
     log.error("%s failed", doing, exc_info=error)
     if isinstance(error, MemoryError):
         return TooLarge(f"{doing} ran out of memory. Use less data, or fewer KEYSTATE_WORKERS.")

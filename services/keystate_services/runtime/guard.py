@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import grpc
+from grpc_health.v1 import health
 
 from keystate.errors import InvalidInput, KeystateError, Overloaded, Unauthenticated
 from keystate.wire import OVERLOADED, OWN_ERROR
@@ -57,8 +58,11 @@ class Guard:
         """The same handlers come again below, with their names."""
 
     def add_registered_method_handlers(self, service: str, handlers: Mapping[str, Any]) -> None:
-        guarded = {method: self._guarded(method, handler) for method, handler in handlers.items()}
-        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, guarded)])
+        # Kubernetes' probes can send no token, and learn only that the server is up.
+        if service != health.SERVICE_NAME:
+            handlers = {method: self._guarded(method, handler) for method, handler in handlers.items()}
+        # As generic handlers: with even one registered method, gRPC's server accepts every call more slowly.
+        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, dict(handlers))])
 
     def _check_token(self, call: Any) -> None:
         if not is_authorised(dict(call.invocation_metadata()).get("authorization"), self._token):

@@ -5,7 +5,7 @@ import threading
 from bisect import bisect_right
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, cast, get_args
 
 import grpc
 import uvloop
@@ -53,9 +53,8 @@ class Server:
         self._loop, self._health = uvloop.new_event_loop(), health.aio.HealthServicer()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self._server = self._on_loop(_new_server())
-        self.grpc: Any = Guard(self._server, token, observe)
-        # Unguarded: Kubernetes' probes can send no token, and learn only that the server is up.
-        add_HealthServicer_to_server(self._health, self._server)
+        self.grpc = Guard(self._server, token, observe)
+        add_HealthServicer_to_server(self._health, cast(grpc.aio.Server, self.grpc))
         try:
             self.address = f"{host}:{self._server.add_insecure_port(address)}"
         except RuntimeError:

@@ -56,7 +56,7 @@ def _search(
         trials, losses = _try(
             learner, [spec.candidates[0], spec.candidates[-1]], training, held_out, brief=True
         )
-        if looks_smooth(*losses):
+        if looks_smooth(losses[0], losses[1], trials[0].accuracy):
             return trials, losses
     return _try(learner, spec.candidates, training, held_out, brief=False)
 

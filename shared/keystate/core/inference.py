@@ -13,7 +13,7 @@ from keystate.core.architecture import GATE_SHIFT, GATE_SIGNS, Architecture
 Numbers = dict[str, np.ndarray]
 
 # Few enough for the activations to stay in the processor's cache.
-BLOCK_ROWS = 224
+BLOCK_ROWS = 448
 # The exponential of more would overflow.
 LARGEST_EXPONENT = 80.0
 _ZERO, _INFINITY = np.float32(0), np.float32(np.inf)

@@ -1,6 +1,6 @@
 """What follows from one score per step: which steps to remove or to draw, and which moments stand out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -17,7 +17,10 @@ def descending(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def without_top(order: np.ndarray, fraction: float) -> np.ndarray:
     """The rows left when the top `fraction` are removed (section 4.3). At least one is."""
-    return np.sort(order[min(round(fraction * len(order)), len(order) - 1) :])
+    kept = np.ones(len(order), bool)
+    kept[order[: min(round(fraction * len(order)), len(order) - 1)]] = False
+    # A study holds a dozen of these, and no dataset has more rows than fit.
+    return np.flatnonzero(kept).astype(np.int32)
 
 
 def sampling_probabilities(scores: np.ndarray, power: float, uniform: float) -> np.ndarray:
@@ -29,11 +32,15 @@ def sampling_probabilities(scores: np.ndarray, power: float, uniform: float) -> 
     return probabilities
 
 
-def distinct(subsets: Sequence[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
+def distinct(subsets: Iterable[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
     """The subsets without repeats, and the place of each among those."""
-    firsts = [next(n for n, other in enumerate(subsets) if np.array_equal(each, other)) for each in subsets]
-    chosen, places = np.unique(firsts, return_inverse=True)
-    return [subsets[number] for number in chosen], places
+    found: list[np.ndarray] = []
+    places = []
+    for each in subsets:
+        places.append(next((n for n, other in enumerate(found) if np.array_equal(each, other)), len(found)))
+        if places[-1] == len(found):
+            found.append(each)
+    return found, np.array(places)
 
 
 def _stretch(scores: np.ndarray, row: int, episode: range) -> slice:

@@ -3,7 +3,8 @@
 import numpy as np
 
 # In standard errors.
-CLEARLY, AT_ALL = 2.5, 1.0
+AT_ALL, CLEARLY, BY_FAR = 1.0, 2.5, 4.0
+HIGH_ACCURACY = 0.9
 
 
 def _no_better(challenger: np.ndarray, holder: np.ndarray, standard_errors: float) -> bool:
@@ -25,9 +26,12 @@ def choose(losses: np.ndarray, decays: np.ndarray) -> int:
     return int(simple if _no_better(losses[best], losses[simple], CLEARLY) else best)
 
 
-def looks_smooth(simple: np.ndarray, free: np.ndarray) -> bool:
+def looks_smooth(simple: np.ndarray, free: np.ndarray, accuracy: float | None) -> bool:
     """Whether a brief fit will do, given the held-out losses of one with strong decay and one with weak.
 
-    A reward with sharp edges is what needs a long fit, and there the freer network soon leads.
+    A reward with sharp edges is what needs a long fit, and there the freer network soon leads. Where
+    the simple one's `accuracy` is high, a few pairs make up the losses, and a small lead is the luck of a fit.
     """
-    return len(simple) > 1 and _no_better(free, simple, AT_ALL)
+    return len(simple) > 1 and _no_better(
+        free, simple, BY_FAR if (accuracy or 0) >= HIGH_ACCURACY else AT_ALL
+    )
