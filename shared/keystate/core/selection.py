@@ -30,7 +30,7 @@ def looks_smooth(simple: np.ndarray, free: np.ndarray, accuracy: float | None) -
     """Whether a brief fit will do, given the held-out losses of one with strong decay and one with weak.
 
     A reward with sharp edges is what needs a long fit, and there the freer network soon leads. Where
-    the simple one's `accuracy` is high, a few pairs make up the losses, and a small lead is the luck of a fit.
+    the simple one's `accuracy` is high, a few pairs make up the losses, and a small lead is luck.
     """
     return len(simple) > 1 and _no_better(
         free, simple, BY_FAR if (accuracy or 0) >= HIGH_ACCURACY else AT_ALL
