@@ -18,6 +18,9 @@ def check_numbers(values: np.ndarray, what: str, *, row: str = "row", first_row:
     """Refuse text, NaN, infinities and huge values, saying where the first one is."""
     if values.dtype.kind not in "biuf":
         raise InvalidInput(f"{what} are of type {values.dtype}, not real numbers.")
+    # One quick pass clears nearly every array.
+    if values.dtype.kind == "f" and float(np.vdot(values, values)) < limits.MAGNITUDE**2 / 2:
+        return
     limit = np.float64(limits.MAGNITUDE)
     if not values.size or (-limit <= values.min() and values.max() <= limit):
         return

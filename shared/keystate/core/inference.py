@@ -12,8 +12,8 @@ from keystate.core.architecture import GATE_SHIFT, GATE_SIGNS, Architecture
 
 Numbers = dict[str, np.ndarray]
 
-# Few enough for the activations to stay in the processor's cache.
-BLOCK_ROWS = 448
+# Few enough for the activations to stay in the processor's cache, and for their memory to be reused.
+BLOCK_ROWS = 224
 # The exponential of more would overflow.
 LARGEST_EXPONENT = 80.0
 _ZERO, _INFINITY = np.float32(0), np.float32(np.inf)
