@@ -24,7 +24,7 @@ from tests.benchmarks.peers.callers import METHOD, latencies, request_for
 from tests.support import served
 
 CALLERS, SIZES = 32, (1, 60, 1, 60, 1, 60, 1, 4096)
-FLOODERS, FLOOD_SECONDS = 1000, 10
+FLOODERS, FLOOD_SECONDS = 1000, 20
 
 
 def soak(client, server, states, minutes):
