@@ -1,4 +1,4 @@
-"""The default fit and one seed's cloning, on a GPU with and without recorded steps, and on one core.
+"""The default fit and one seed's cloning, on a GPU with and without recorded steps.
 
 python -m tests.benchmarks.gpu
 """
@@ -52,10 +52,8 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     gpu = best_compute()
     assert gpu.device.type == "cuda", "there is no GPU"
-    print_header("Work", "One core", "GPU, step by step", "GPU, recorded")
+    print_header("Work", "GPU, step by step", "GPU, recorded")
     for title, work in (("Four members on 5,000 pairs", ensemble), ("13 policies", policies)):
         with patch.object(stepping, "MOST_GRAPHS", 0):
             plain = seconds(work, gpu, 3)
-        with patch.object(torch.cuda, "is_available", lambda: False):
-            cpu = best_compute()
-        print_row(title, seconds(work, cpu, 1), plain, seconds(work, gpu, 3))
+        print_row(title, plain, seconds(work, gpu, 3))

@@ -2,6 +2,7 @@
 
 import json
 
+import mujoco
 import numpy as np
 
 from keystate.core.policy import Policies
@@ -60,6 +61,8 @@ def theirs(bench, seed, steps, learning_rate=LEARNING_RATE):
 def write_work(bench):
     """The same data for both sides, and a function that tests a policy of either on the same episodes."""
     dataset = stored_dataset(bench.home, bench.run("train", "prefs", "--name", "model").output["dataset"])
+    # Some of Gymnasium's models would print a notice each time that they are loaded.
+    mujoco.set_mju_user_warning(lambda message: None)
     simulator = simulator_for(dataset, None, "")
     with simulator.make() as env:
         # As the environment took them. d3rlpy's policies end in a tanh.
