@@ -83,15 +83,21 @@ def take_orders(
     os.chdir(scratch)
     inbox: queue.SimpleQueue[str] = queue.SimpleQueue()
 
-    def listen() -> None:
-        for line in sys.stdin:
-            inbox.put(line)
-        # The server has gone, perhaps in the middle of a job.
+    def leave() -> None:
+        """The server has gone, perhaps in the middle of a job. Either pipe may be the first to show it."""
         shutil.rmtree(scratch, ignore_errors=True)
         os.killpg(os.getpid(), signal.SIGKILL)
 
+    def listen() -> None:
+        for line in sys.stdin:
+            inbox.put(line)
+        leave()
+
     def report(event: Event) -> None:
-        print(event.model_dump_json(), file=events, flush=True)
+        try:
+            print(event.model_dump_json(), file=events, flush=True)
+        except BrokenPipeError:
+            leave()
 
     threading.Thread(target=listen, daemon=True).start()
     prepare()
