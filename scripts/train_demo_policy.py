@@ -27,8 +27,8 @@ ADAPTING_ROLLOUTS = 60
 class Agent(torch.nn.Module):
     def __init__(self, state_width: int, action_width: int) -> None:
         super().__init__()
-        self.actor = Policies(1, (state_width, *HIDDEN, action_width), seed=0)
-        self.critic = Policies(1, (state_width, *HIDDEN, 1), seed=1)
+        self.actor = Policies([0], (state_width, *HIDDEN, action_width))
+        self.critic = Policies([1], (state_width, *HIDDEN, 1))
         self.critic.standardiser = self.actor.standardiser
         self.log_std = torch.nn.Parameter(torch.full((action_width,), -0.5))
 

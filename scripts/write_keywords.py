@@ -14,10 +14,13 @@ from typing import Literal, TypedDict
 SPECS = {
     "Import": (options.ImportOptions, ()),
     "Record": (requests.RecordDemo, ("name",)),
+    "Play": (options.RecordOptions, ()),
     "Generate": (options.GenerateOptions, ()),
     "Train": (options.FitOptions, ()),
     "Perturb": (requests.Perturb, ("model", "own_rankings")),
     "Explain": (requests.Explain, ("model",)),
+    "Evaluate": (requests.Evaluate, ("models",)),
+    "Reproduce": (options.ReproduceOptions, ()),
     "Collect": (runs.CollectOptions, ()),
 }
 

@@ -27,6 +27,7 @@ from keystate_services.runtime.workspace import Workspace
 FUNCTIONS: dict[type[jobs.JobSpec], str] = {
     jobs.ReadDataset: "preferences.datasets:read_dataset",
     jobs.RecordEpisodes: "preferences.recording:record_episodes",
+    jobs.PlayEpisodes: "preferences.recording:play_episodes",
     jobs.LabelPairs: "preferences.labelling:label_pairs",
     jobs.ReadLabels: "preferences.labelling:read_labels",
     jobs.TryPenalties: "training.search:try_penalties",
@@ -35,8 +36,11 @@ FUNCTIONS: dict[type[jobs.JobSpec], str] = {
     jobs.ScoreSteps: "scoring.jobs:score_steps",
     jobs.ExplainScores: "scoring.explanation:explain_scores",
     jobs.ClonePolicies: "evaluation.perturbation:clone_policies",
-    jobs.RollOut: "evaluation.perturbation:roll_out",
+    jobs.TrainPolicies: "evaluation.offline:train_policies",
+    jobs.RollOut: "evaluation.testing:roll_out",
     jobs.SummariseStudy: "evaluation.summary:summarise_study",
+    jobs.SummariseEvaluation: "evaluation.outcome:summarise_evaluation",
+    jobs.SummariseReproduction: "evaluation.outcome:summarise_reproduction",
 }
 PROGRESS_SECONDS = 0.1
 

@@ -5,13 +5,23 @@ import math
 import numpy as np
 
 from keystate.core.inputs import model_inputs
+from keystate.core.screens import is_screen, look_alike
 from keystate.errors import InvalidInput
 from keystate.specs.results import ModelInfo
-from keystate.values import check_actions, check_numbers
+from keystate.values import check_actions, check_numbers, check_pixels
 
 
 def check_state_shape(model: ModelInfo, shape: tuple[int, ...]) -> None:
-    if shape != model.state_shape:
+    if len(model.state_shape) > 1:
+        if not look_alike(shape, model.state_shape):
+            others = (
+                "any grey or RGB frames" if is_screen(model.state_shape) else "grey ones of shape (84, 84)"
+            )
+            raise InvalidInput(
+                f"The model takes frames of shape {model.state_shape}, or {others}, but these have shape "
+                f"{shape}. Give an array of such frames, one in each row."
+            )
+    elif shape != model.state_shape:
         found = f"width {shape[0]}" if len(shape) == 1 else f"shape {shape}"
         raise InvalidInput(
             f"The model takes states of width {model.state_shape[0]}, but these have {found}. "
@@ -41,6 +51,9 @@ def check_features(model: ModelInfo, features: tuple[str, ...], source: str) -> 
 def checked_inputs(model: ModelInfo, states: np.ndarray, actions: np.ndarray | None) -> np.ndarray:
     check_state_shape(model, states.shape[1:])
     check_numbers(states, "The states")
+    if states.ndim > 2:
+        check_pixels(states)
+        states = model_inputs(states, None)
     if not model.actions:
         if actions is not None:
             raise InvalidInput(

@@ -36,3 +36,9 @@ def check_actions(actions: np.ndarray, states: int) -> None:
     if len(actions) != states:
         raise InvalidInput(f"There are {states:,} states and {len(actions):,} actions. Give one for each.")
     check_numbers(actions, "The actions")
+
+
+def check_pixels(frames: np.ndarray) -> None:
+    """Frames that were scaled already would pass for black ones."""
+    if frames.dtype != np.uint8 and (frames != frames.clip(0, 255).astype(np.uint8)).any():
+        raise InvalidInput("Pixels must be whole numbers from 0 to 255. Give the frames as uint8, unscaled.")

@@ -27,7 +27,8 @@ OWN_ERROR = "keystate-error"
 # Its value where the same call will succeed once the server is less busy.
 OVERLOADED = "overloaded"
 CHUNK_BYTES = 2**20
-_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float32", "float64", "bool")}
+_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float32", "float64", "bool", "uint8")}
+_SENT_AS = {"?": "bool", "B": "uint8"}
 
 
 def to_message(spec: Spec, kind: type[M], /, **changes: str) -> M:
@@ -41,7 +42,7 @@ def from_message(message: Message, kind: type[S]) -> S:
 
 def fill_tensor(tensor: Tensor, array: np.ndarray) -> None:
     """In place, which spares a copy of the bytes."""
-    tensor.dtype = dtype = "bool" if array.dtype.kind == "b" else "float32"
+    tensor.dtype = dtype = _SENT_AS.get(array.dtype.char, "float32")
     tensor.shape.extend(array.shape)
     tensor.data = array.astype(_DTYPES[dtype], copy=False).tobytes()
 
@@ -49,7 +50,7 @@ def fill_tensor(tensor: Tensor, array: np.ndarray) -> None:
 def from_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
     """A read-only view of them."""
     if dtype not in _DTYPES:
-        raise InvalidInput(f"A tensor's dtype must be bool, float32 or float64, not {dtype!r:.40}.")
+        raise InvalidInput(f"A tensor's dtype must be bool, uint8, float32 or float64, not {dtype!r:.40}.")
     try:
         return np.frombuffer(data, _DTYPES[dtype]).reshape(shape)
     except ValueError:

@@ -1,9 +1,12 @@
 """Numbers and findings as the command line and the reports both put them."""
 
 import math
+from collections.abc import Sequence
+from statistics import fmean
 
-from keystate.specs.options import RANKING_TITLES
-from keystate.specs.results import ModelInfo
+from keystate.atari import boxes_of
+from keystate.specs.options import ALGORITHM_TITLES, RANKING_TITLES
+from keystate.specs.results import EvaluationInfo, ModelInfo, ReproductionInfo, RewardArm
 
 
 def estimate(mean: float, stderr: float | None) -> str:
@@ -37,3 +40,44 @@ def agreement(model: ModelInfo) -> str:
     if model.agreement is None:
         return "One network, so no spread or agreement is measured"
     return f"{model.members} members; two of them share {model.agreement:.0%} of their top 10% of states"
+
+
+def mask(model: ModelInfo) -> str:
+    if boxes_of(model.mask):
+        return f"Hidden from it: {' and '.join(model.mask)} of the 84×84 screen"
+    return "Nothing is hidden from it. If the frames show a score, it may read that: give --mask"
+
+
+def algorithm(info: EvaluationInfo) -> str:
+    return f"{ALGORITHM_TITLES[info.algo]} for {counted(info.steps, 'step')}"
+
+
+def reward_titles(arms: Sequence[RewardArm]) -> list[str]:
+    """Models count from one, in the order given."""
+    if sum(arm.model is not None for arm in arms) == 1:
+        return [f"{arm.reward.capitalize()} reward" for arm in arms]
+    return [
+        f"Model {number} ({arm.method})" if arm.model else f"{arm.reward.capitalize()} reward"
+        for number, arm in enumerate(arms, 1)
+    ]
+
+
+def evaluation_table(info: EvaluationInfo) -> list[list[str]]:
+    rows = [["Trained on", "Return", *["Normalised"] * (info.arms[0].normalised is not None), "Each seed"]]
+    for title, arm in zip(reward_titles(info.arms), info.arms, strict=True):
+        normalised = [] if arm.normalised is None else [estimate(arm.normalised, arm.normalised_stderr)]
+        seeds = "; ".join(estimate(each, None) for each in arm.returns)
+        rows.append([title, estimate(arm.mean, arm.stderr), *normalised, seeds])
+    return rows
+
+
+def reproduction_table(info: ReproductionInfo) -> list[list[str]]:
+    arms = [each.evaluation.arms for each in info.datasets]
+    rows = [["Dataset", *(arm.method or f"{arm.reward} reward" for arm in arms[0])]]
+    for each, found in zip(info.datasets, arms, strict=True):
+        rows.append([each.title, *(estimate(arm.mean, arm.stderr) for arm in found)])
+    # A share of a return that is negative, as in Pong, would mean nothing.
+    if all(found[-2].mean > 0 for found in arms):
+        shares = ([arm.mean / found[-2].mean for arm in found] for found in arms)
+        rows.append(["Mean share of the true", *(f"{fmean(each):.1%}" for each in zip(*shares, strict=True))])
+    return rows

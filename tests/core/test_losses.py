@@ -27,8 +27,8 @@ def by_hand(architecture, parameters):
 
 
 def loss_of(model, states, segments, pairs, lambdas=((0.1, 0.01),)):
-    batch = Batch(*map(torch.from_numpy, batch_of(pairs[np.arange(len(pairs))[None]], segments)))
-    return objective(model, states, batch, lambdas and torch.tensor(lambdas)).item()
+    rows, *rest = map(torch.from_numpy, batch_of(pairs[np.arange(len(pairs))[None]], segments))
+    return objective(model, Batch(states[rows], *rest), lambdas and torch.tensor(lambdas)).item()
 
 
 def loss(*columns, **options):

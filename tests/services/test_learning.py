@@ -200,7 +200,7 @@ def test_bad_input_is_explained_and_names_nothing(client, planted, add, label):
         (NotPossible, "no rewards", lambda: client.generate_preferences("unrewarded", name="bad")),
         (NotPossible, "no signal", lambda: client.generate_preferences("flat", name="bad")),
         (NotPossible, "T-REX", lambda: client.train("unrewarded", name="bad", method="trex")),
-        (NotPossible, "images", lambda: client.train("frames", name="bad")),
+        (NotPossible, "neither vectors nor", lambda: client.train("frames", name="bad")),
         (InvalidInput, "width 4, but these have width 5", lambda: client.score("planted", np.zeros((2, 5)))),
         (InvalidInput, "width 4, but these have width 5", lambda: client.score_dataset("planted", "wide")),
         (InvalidInput, "nan at row 99999, column 2", lambda: client.score("planted", late_nan)),

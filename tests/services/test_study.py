@@ -6,6 +6,7 @@ from html import unescape
 import numpy as np
 import pytest
 
+from keystate.core.player import Player
 from keystate.core.reward_model import untrained
 from keystate.core.scorer import Scorer
 from keystate.errors import InvalidInput, NotPossible
@@ -101,7 +102,7 @@ def test_removing_the_states_that_a_policy_needs_hurts_it(client, tmp_path):
         lean = states[..., 2] + 0.5 * states[..., 3]
         return np.stack([-lean, lean], axis=-1)
 
-    episodes = list(record(Simulator("CartPole-v1", {}, 200, 4), expert, range(20)))
+    episodes = list(record(Simulator("CartPole-v1", {}, 200, 4), Player(expert), range(20)))
     states, actions = (
         np.concatenate([getattr(each, name) for each in episodes]) for name in ("states", "actions")
     )

@@ -5,6 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from keystate.core.player import Player
 from keystate.errors import NotPossible
 from keystate.simulation.catalogue import current_id, id_from_file_name
 from keystate.simulation.rollouts import episode_returns, record
@@ -46,7 +47,7 @@ def play_alone(env_id, act, seed):
 def test_batched_returns_equal_those_of_playing_each_episode_alone():
     gains, seeds = np.array([0.5, -3.0]), list(range(13))
     returns = episode_returns(
-        simulator("Hopper-v5", 11, (3,)), lambda s: gains[:, None, None] * s[..., :3], 2, seeds
+        simulator("Hopper-v5", 11, (3,)), Player(lambda s: gains[:, None, None] * s[..., :3]), 2, seeds
     )
     for gain, row in zip(gains, returns, strict=True):
 
@@ -58,7 +59,7 @@ def test_batched_returns_equal_those_of_playing_each_episode_alone():
 
 def test_recorded_rows_line_up_with_the_environments():
     episodes = record(
-        simulator("CartPole-v1", 4, ()), lambda s: np.stack([-s[..., 2], s[..., 2]], -1), range(12)
+        simulator("CartPole-v1", 4, ()), Player(lambda s: np.stack([-s[..., 2], s[..., 2]], -1)), range(12)
     )
     for seed, episode in zip(range(12), episodes, strict=True):
         states, rewards = play_alone("CartPole-v1", lambda state: int(state[2] > 0), seed)
@@ -73,7 +74,7 @@ def test_recorded_rows_line_up_with_the_environments():
 
 def test_d4rls_ant_is_played_with_zeros_for_its_contact_forces():
     ant = simulator("Ant-v5", 111, (8,), step_limit=10)
-    (episode,) = record(ant, lambda states: np.ones((1, 1, 8)), [0])
+    (episode,) = record(ant, Player(lambda states: np.ones((1, 1, 8))), [0])
     assert episode.states.shape == (10, 111)
     assert episode.states[:, :27].any(axis=0).all()
     assert not episode.states[:, 27:].any()

@@ -5,8 +5,8 @@ from itertools import cycle, groupby
 import numpy as np
 from matplotlib.figure import Figure
 
-from keystate.specs.results import StudyInfo
-from keystate.wording import ranking_title
+from keystate.specs.results import EvaluationInfo, StudyInfo
+from keystate.wording import ranking_title, reward_titles
 from keystate_services.reporting.drawing import BLUE, GREEN, GREY, INK, ORANGE, PINK, SKY, YELLOW, svg
 
 # The markers keep the curves apart in print.
@@ -49,6 +49,23 @@ def perturbation_curves(study: StudyInfo) -> bytes:
     figure.legend(
         curves, titles, title="Removed by", loc="outside right upper", frameon=False, alignment="left"
     )
+    return svg(figure)
+
+
+def learning_curves(info: EvaluationInfo, returns: np.ndarray) -> bytes:
+    """`returns` are by arm, checkpoint and seed."""
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    axes, steps = figure.subplots(), np.array(info.checkpoint_steps)
+    learned = zip(cycle([ORANGE, BLUE, GREEN, PINK, YELLOW, SKY]), cycle("osDvPX*h"))
+    for arm, title, seeds in zip(info.arms, reward_titles(info.arms), returns, strict=True):
+        colour, marker = {"true": (INK, "^"), "constant": (GREY, "x")}.get(arm.reward) or next(learned)
+        axes.plot(steps, arm.curve, color=colour, marker=marker, label=title)
+        axes.scatter(steps.repeat(info.seeds), seeds.ravel(), 8, colour, alpha=0.4, linewidths=0)
+    axes.set(xlabel="Steps of offline RL", ylabel="Return", xlim=(0, None))
+    axes.update_datalim([(0, 0)])
+    axes.autoscale_view()
+    axes.grid(axis="y", alpha=0.25)
+    figure.legend(title="Reward", loc="outside right upper", frameon=False, alignment="left")
     return svg(figure)
 
 

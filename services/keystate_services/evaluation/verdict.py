@@ -23,6 +23,12 @@ EXPERTS_ONLY = (
 )
 
 
+def margin_of(differences: np.ndarray) -> float | None:
+    """Half the width of Student's interval for their mean."""
+    error = standard_error(differences)
+    return None if error is None else float(stdtrit(len(differences) - 1, (1 + CONFIDENCE) / 2)) * error
+
+
 def compare(ranking: str, control: str, arms: Sequence[Arm]) -> Comparison:
     """Student's interval over seeds. It is paired, since a seed's arms share their weights and test starts.
 
@@ -32,10 +38,9 @@ def compare(ranking: str, control: str, arms: Sequence[Arm]) -> Comparison:
         np.array([arm.returns for arm in arms if arm.ranking == name]) for name in (ranking, control)
     )
     differences = (theirs - ours).mean(axis=0)
-    mean, error = float(differences.mean()), standard_error(differences)
+    mean, margin = float(differences.mean()), margin_of(differences)
     found = Comparison(ranking=ranking, control=control, outcome="unclear", difference=mean)
-    if error is not None:
-        margin = float(stdtrit(len(differences) - 1, (1 + CONFIDENCE) / 2)) * error
+    if margin is not None:
         outcome = "more" if mean > margin else "less" if mean < -margin else "unclear"
         found = found.model_copy(update={"outcome": outcome, "low": mean - margin, "high": mean + margin})
     return found.model_copy(update={"outcome": "identical"}) if np.array_equal(ours, theirs) else found

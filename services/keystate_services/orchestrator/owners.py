@@ -4,9 +4,11 @@ from keystate.client.connection import Connection
 from keystate.specs.requests import RunRequest, Task
 from keystate.specs.results import (
     DatasetInfo,
+    EvaluationInfo,
     ExplanationInfo,
     ModelInfo,
     PreferencesInfo,
+    ReproductionInfo,
     ScoresInfo,
     StudyInfo,
 )
@@ -26,6 +28,8 @@ _OWNERS: dict[type, tuple[type, str | None]] = {
     ScoresInfo: (ScoringStub, None),
     ExplanationInfo: (ScoringStub, None),
     StudyInfo: (EvaluationStub, None),
+    EvaluationInfo: (EvaluationStub, None),
+    ReproductionInfo: (EvaluationStub, None),
 }
 VALIDATE_SECONDS, NAME_SECONDS = 100, 30
 

@@ -5,16 +5,13 @@ import threading
 from collections.abc import Collection, Iterator
 
 from keystate.errors import Unavailable
-from keystate.specs.results import ExplanationInfo, StudyInfo
+from keystate.specs.results import REPORTED
 from keystate.specs.runs import Collected, CollectOptions
 from keystate.storage.collection import collect
 from keystate.storage.store import Store
 from keystate_services.orchestrator.graph import Graph
 from keystate_services.orchestrator.ledger import Ledger
 from keystate_services.orchestrator.plans import plan
-
-# These have no names, so their runs keep them. Scores cost little to compute again.
-KEPT_BY_THEIR_RUNS = (StudyInfo, ExplanationInfo)
 
 
 class Upkeep:
@@ -34,7 +31,7 @@ class Upkeep:
 
     def wanted(self) -> Iterator[str]:
         for entry in self._ledger.entries():
-            if entry.run.result and entry.resolved.task.makes in KEPT_BY_THEIR_RUNS:
+            if entry.run.result and entry.resolved.task.makes in REPORTED:
                 yield entry.run.result
                 yield from self._steps_of(Graph(plan(entry.resolved.task)))
 

@@ -43,6 +43,12 @@ class Preferences(PreferencesServicer):
     def ValidateRecordDemo(self, request: pb.RecordDemo, context: Context) -> pb.RecordDemo:
         return to_message(from_message(request, requests.RecordDemo), pb.RecordDemo)
 
+    def ValidateRecordDataset(self, request: pb.RecordDataset, context: Context) -> pb.RecordDataset:
+        task = from_message(request, requests.RecordDataset)
+        if task.policy and self._artifacts.info(task.policy, UploadInfo).files != 1:
+            raise InvalidInput("A policy is one file, and this upload has several.")
+        return to_message(task, pb.RecordDataset)
+
     def ValidateGeneratePreferences(
         self, request: pb.GeneratePreferences, context: Context
     ) -> pb.GeneratePreferences:

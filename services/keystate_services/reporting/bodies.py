@@ -79,6 +79,8 @@ class Body:
 
 def body_for(dataset: Dataset, env_id: str | None, environment_modules: str) -> Body | None:
     """The dataset's robot, if its states give the pose. Only an `env_id` that does not fit is an error."""
+    if dataset.has_images:
+        return None
     try:
         simulator = simulator_for(dataset, env_id, environment_modules)
     except NotPossible:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from keystate.atari import boxes_of
+from keystate.core.screens import PIXELS, thumbnails
 from keystate.specs.results import ModelInfo, ScoresInfo
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.datasets import Dataset
@@ -31,13 +33,22 @@ class ScoredData:
     def inputs(self, rows: np.ndarray) -> np.ndarray:
         return self.dataset.inputs(rows, actions=self.model.actions)
 
+    def _looks(self, rows: np.ndarray) -> np.ndarray:
+        """What moments are compared by."""
+        inputs = self.inputs(rows)
+        return thumbnails(inputs, boxes_of(self.model.mask)) if self.dataset.has_images else inputs
+
     @cached_property
     def usual(self) -> np.ndarray:
-        """The inputs of a random sample of steps."""
-        count = min(self.info.steps, SAMPLE_ROWS, SAMPLE_VALUES // self.model.state_shape[0])
-        return self.inputs(np.random.default_rng(0).choice(self.info.steps, count, replace=False))
+        """The inputs of a random sample of steps, or their thumbnails if they are images."""
+        width = PIXELS if self.dataset.has_images else self.model.state_shape[0]
+        count = min(self.info.steps, SAMPLE_ROWS, SAMPLE_VALUES // width)
+        return self._looks(np.random.default_rng(0).choice(self.info.steps, count, replace=False))
 
     def input_names(self, body: "Body | None") -> list[str]:
+        """Pixels have none."""
+        if self.dataset.has_images:
+            return []
         known = self.dataset.info.features or (body.names if body else ())
         states = [*known, *(f"state[{index}]" for index in range(len(known), self.model.state_shape[0]))]
         actions = math.prod(self.model.action_shape) if self.model.actions else 0
@@ -48,11 +59,12 @@ class ScoredData:
         counted, or a state that opens every episode would fill the list."""
         moments = top_states(self._artifacts, self.info.digest, CANDIDATES)
         rows = np.array([self.dataset.episodes.starts[each.episode] + each.step for each in moments])
-        inputs = self.inputs(rows).astype(np.float64)
+        inputs = self._looks(rows).astype(np.float64)
         # With the top states, so that a feature which only rare states have still has a scale.
         pooled = np.concatenate([self.usual, inputs[:count]])
         varies = np.ptp(pooled, axis=0) > 0
-        deviations = (inputs - pooled.mean(axis=0)) / np.where(varies, pooled.std(axis=0), np.inf)
+        scale = np.sqrt(pooled.var(axis=0).sum() / max(1, varies.sum())) if not names else pooled.std(axis=0)
+        deviations = (inputs - pooled.mean(axis=0)) / np.where(varies, scale, np.inf)
         near = ALIKE**2 * (np.square(deviations).sum(axis=1) + varies.sum())
         left, described = np.ones(len(moments), bool), list[dict[str, Any]]()
         while left.any() and len(described) < count:
@@ -67,6 +79,7 @@ class ScoredData:
                     "deviations": deviations[index, column],
                 }
                 for column in np.argsort(-np.abs(deviations[index]), kind="stable")[:UNUSUAL_FEATURES]
+                if names
             ]
             moment = moments[index]
             described.append(

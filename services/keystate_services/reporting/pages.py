@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from keystate import wording
 from keystate.specs.options import WEIGHTED_METHODS
-from keystate.specs.results import DatasetInfo, ExplanationInfo, ModelInfo, PreferencesInfo, StudyInfo
+from keystate.specs.results import DatasetInfo, ExplanationInfo, Info, ModelInfo, PreferencesInfo, StudyInfo
 from keystate.storage.artifacts import Artifacts
 
 _TEMPLATES = Environment(
@@ -22,11 +22,8 @@ _TEMPLATES = Environment(
 _MEDIA_TYPES = {".svg": "image/svg+xml", ".png": "image/png"}
 
 
-def render(template: str, artifacts: Artifacts, result: StudyInfo | ExplanationInfo, title: str) -> bytes:
-    blobs, model = (
-        artifacts.manifest(result.digest, type(result)).blobs,
-        artifacts.info(result.model, ModelInfo),
-    )
+def render(template: str, artifacts: Artifacts, result: Info, title: str, **more: object) -> bytes:
+    blobs = artifacts.manifest(result.digest, type(result)).blobs
 
     def image(name: str) -> str:
         encoded = base64.b64encode(artifacts.content(blobs[name])).decode()
@@ -36,15 +33,22 @@ def render(template: str, artifacts: Artifacts, result: StudyInfo | ExplanationI
         return json.loads(artifacts.content(blobs[name]))
 
     page = _TEMPLATES.get_template(template).render(
-        title=title,
-        result=result,
+        title=title, result=result, blobs=blobs, image=image, data=data, wording=wording, **more
+    )
+    return page.encode()
+
+
+def render_with_model(
+    template: str, artifacts: Artifacts, result: StudyInfo | ExplanationInfo, title: str
+) -> bytes:
+    model = artifacts.info(result.model, ModelInfo)
+    return render(
+        template,
+        artifacts,
+        result,
+        title,
         model=model,
         weighted=model.method in WEIGHTED_METHODS,
         dataset=artifacts.info(result.dataset, DatasetInfo),
         preferences=artifacts.info(model.preferences, PreferencesInfo),
-        blobs=blobs,
-        image=image,
-        data=data,
-        wording=wording,
     )
-    return page.encode()

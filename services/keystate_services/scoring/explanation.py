@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from keystate.atari import boxes_of
 from keystate.core.features import reliance, separation
 from keystate.core.ranking import descending
 from keystate.core.scorer import Scorer
@@ -16,6 +17,7 @@ from keystate.storage.datasets import Dataset
 from keystate.storage.models import read_scorer
 from keystate.storage.preferences import Preferences, read_preferences
 from keystate_services.reporting.bodies import Body, body_for
+from keystate_services.reporting.frames import stored_frame
 from keystate_services.reporting.moments import ScoredData
 from keystate_services.runtime.workspace import Workspace
 from keystate_services.scoring import figures
@@ -38,7 +40,7 @@ def segment_weights(
             rng.permutation(len(segments))
         ]
         table = np.full((len(segments), length), np.nan)
-        inputs = dataset.inputs(segments.rows(), actions=data.model.actions)
+        inputs = dataset.table(segments.rows(), actions=data.model.actions)
         table[np.arange(length) < segments.lengths[:, None]] = scorer.member_weights(inputs).mean(axis=0)
         return table
 
@@ -105,6 +107,9 @@ def draw_moment(
         around.append({"step": step, "importance": float(scores["importance"][index])})
         if body:
             body.frame(inputs[index]).save(draft.file(f"{name}/{step}.png"), "png")
+        elif data.dataset.has_images:
+            frame = stored_frame(data.dataset, rows[index], boxes_of(data.model.mask))
+            frame.save(draft.file(f"{name}/{step}.png"), "png")
     return around
 
 
@@ -114,7 +119,7 @@ def explain_scores(spec: ExplainScores, work: Workspace) -> str:
     preferences = read_preferences(work.artifacts, data.model.preferences)
     body = body_for(data.dataset, spec.env, work.environment_modules)
     names, weights = data.input_names(body), segment_weights(scorer, data, preferences, rng)
-    moments, top = data.distinct_moments(spec.moments, names), top_inputs(data, rng)
+    moments, top = data.distinct_moments(spec.moments, names), top_inputs(data, rng) if names else {}
     features = {side: list(features_of(side, top[side], data.usual, scorer, names, rng)) for side in top}
     with work.artifacts.draft() as draft:
         draft.file("weights.svg").write_bytes(figures.weight_boxes(weights))
@@ -137,7 +142,7 @@ def explain_scores(spec: ExplainScores, work: Workspace) -> str:
             scores=data.info.digest,
             moments=tuple(Moment(**{name: each[name] for name in Moment.model_fields}) for each in moments),
             features=tuple(feature for found in features.values() for feature in found),
-            frames=body is not None,
+            frames=body is not None or data.dataset.has_images,
             learned_nothing=data.model.learned_nothing,
         )
         return draft.commit(info)

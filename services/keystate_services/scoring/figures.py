@@ -71,7 +71,7 @@ def around_a_moment(
     figure = Figure(figsize=(9, 1.4))
     # A fixed layout takes a third of the time to draw.
     margins = {"left": 0.05, "right": 0.99, "top": 0.82, "bottom": 0.2, "wspace": 0.3}
-    panels = figure.subplots(1, 1 + len(features), gridspec_kw=margins)
+    panels = figure.subplots(1, 1 + len(features), gridspec_kw=margins, squeeze=False)[0]
     importance, spread = scores["importance"], scores.get("spread", 0)
     panels[0].fill_between(
         steps, (importance - spread).clip(0), importance + spread, color=ORANGE, alpha=0.25, lw=0

@@ -11,7 +11,7 @@ from keystate.v1.inference_pb2_grpc import GRPCInferenceServiceServicer
 from keystate.wire import from_bytes
 from keystate_services.scoring.serving import Served, ServedModels
 
-_DTYPES = {"FP32": "float32", "FP64": "float64"}
+_DTYPES = {"FP32": "float32", "FP64": "float64", "UINT8": "uint8"}
 
 
 def _input_shapes(model: ModelInfo) -> dict[str, tuple[int, ...]]:
@@ -29,10 +29,12 @@ def _datatype(output: str) -> str:
 def _array(tensor: pb.ModelInferRequest.InferInputTensor, raw: bytes | None) -> np.ndarray:
     if (dtype := _DTYPES.get(tensor.datatype)) is None:
         raise InvalidInput(
-            f"The input {tensor.name!r:.40} has the datatype {tensor.datatype!r:.20}. Send FP32."
+            f"The input {tensor.name!r:.40} has the datatype {tensor.datatype!r:.20}. Send FP32, or UINT8 for frames."
         )
     if raw is None:
-        raw = np.array(getattr(tensor.contents, f"{tensor.datatype.lower()}_contents"), dtype).tobytes()
+        # As floats, so that a pixel beyond 255 is refused and does not wrap round.
+        field, dtype = ("uint", "float64") if dtype == "uint8" else (tensor.datatype.lower(), dtype)
+        raw = np.array(getattr(tensor.contents, f"{field}_contents"), dtype).tobytes()
     return from_bytes(raw, dtype, tuple(tensor.shape))
 
 
@@ -97,7 +99,8 @@ class OpenInference(GRPCInferenceServiceServicer):
         model, _ = await self._find(request.name, request.version)
         reply = pb.ModelMetadataResponse(name=request.name, versions=[model.digest], platform="keystate")
         for name, shape in _input_shapes(model).items():
-            reply.inputs.add(name=name, datatype="FP32", shape=(-1, *shape))
+            frames = name == "states" and len(shape) > 1
+            reply.inputs.add(name=name, datatype="UINT8" if frames else "FP32", shape=(-1, *shape))
         for name in _output_names(model):
             reply.outputs.add(name=name, datatype=_datatype(name), shape=(-1,))
         return reply

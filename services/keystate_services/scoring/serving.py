@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from keystate import limits
 from keystate.core.inference import Numbers
 from keystate.core.scorer import Scorer
+from keystate.core.screens import PIXELS
 from keystate.errors import InvalidInput, KeystateError
 from keystate.model_inputs import checked_inputs
 from keystate.settings import usable_cores
@@ -90,7 +91,8 @@ class ServedModels:
 
     async def score(self, model: Served, states: np.ndarray, actions: np.ndarray | None) -> Numbers:
         rows = len(states) if states.ndim else 0
-        if rows * model.loaded.size <= SMALL_WORK:
+        # A convolution uses its few numbers many times over.
+        if rows * model.loaded.size <= SMALL_WORK and (states.ndim < 3 or states.size <= PIXELS):
             return await model.loaded.batcher(checked_inputs(model.info, states, actions))
         if rows > limits.STATES_IN_A_CALL:
             raise InvalidInput(

@@ -37,7 +37,8 @@ def true_accuracy(scorer: Scorer, dataset: Dataset, segments: Segments, *, actio
     first, second = sample_pairs(len(segments), TEST_PAIRS, np.random.default_rng(0))
     truth = Pairs.merged(first, second, np.ones(len(first))).relabelled(dataset.returns(segments))
     rows, compacted = segments.compacted()
-    return truth.accuracy(compacted.totals(scorer(dataset.inputs(rows, actions=actions))["reward"]))
+    rewards, _ = scorer.ensemble(dataset.table(rows, actions=actions))
+    return truth.accuracy(compacted.totals(rewards.mean(axis=0)))
 
 
 def assess_model(spec: AssessModel, work: Workspace) -> str:
@@ -62,7 +63,7 @@ def assess_model(spec: AssessModel, work: Workspace) -> str:
         held_out_accuracy=best.accuracy,
         learned_nothing=not beats_chance(best.accuracy, untied),
         agreement=agreement(
-            scorer.member_weights(dataset.inputs(tested.compacted()[0], actions=spec.actions))
+            scorer.member_weights(dataset.table(tested.compacted()[0], actions=spec.actions))
         ),
         unseen_episodes=len(unseen),
         unseen_accuracy=true_accuracy(scorer, dataset, tested, actions=spec.actions) if has_truth else None,

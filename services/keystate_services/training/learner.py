@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from keystate.atari import boxes_of
 from keystate.core import recipes
+from keystate.core.architecture import Architecture
 from keystate.core.devices import best_compute
-from keystate.core.fitting import Member, fit
+from keystate.core.fitting import Member, Schedule, fit
 from keystate.core.inputs import discrete_choices
 from keystate.core.pairs import Pairs
 from keystate.core.reward_model import RewardModel
@@ -23,8 +25,8 @@ class Learner:
     def __init__(self, spec: LearnOptions, work: Workspace) -> None:
         self._spec, self._progress = spec, work.progress
         self.preferences = read_preferences(work.artifacts, work.inputs["preferences"])
-        rows, self.segments = self.preferences.segments.compacted()
-        self.inputs = self.preferences.dataset.inputs(rows, actions=spec.actions)
+        self._rows, self.segments = self.preferences.segments.compacted()
+        self.inputs = self.preferences.dataset.table(self._rows, actions=spec.actions)
         self.compute = best_compute(allow_bfloat16=spec.recipe != "published")
 
     def _ranked_by_episode(self, pairs: Pairs) -> Pairs:
@@ -43,15 +45,24 @@ class Learner:
         seeds: list[int] = np.random.SeedSequence(self._spec.seed).generate_state(count).tolist()
         return seeds
 
+    def _design(self, pairs: int, *, brief: bool) -> tuple[Architecture, Schedule]:
+        spec, dataset = self._spec, self.preferences.dataset
+        choices = discrete_choices(dataset.read("actions", self._rows)) if spec.actions else ()
+        architecture = recipes.architecture(spec.method, spec.recipe, self.inputs.shape[1], choices)
+        if not dataset.has_images:
+            return architecture, recipes.schedule(spec.recipe, pairs, brief=brief)
+        return (
+            recipes.with_vision(architecture, spec.recipe, boxes_of(spec.mask)),
+            recipes.screen_schedule(spec.recipe, pairs, int(self.segments.lengths.max())),
+        )
+
     def fit(self, pairs: Pairs, members: Sequence[Member], *, brief: bool = False) -> RewardModel:
-        spec, (state_width,) = self._spec, self.preferences.dataset.info.state_shape
-        schedule = recipes.schedule(spec.recipe, len(pairs), brief=brief)
-        choices = discrete_choices(self.inputs[:, state_width:])
+        spec, (architecture, schedule) = self._spec, self._design(len(pairs), brief=brief)
         return fit(
             self.inputs,
             self.segments,
             self._ranked_by_episode(pairs) if spec.method == "trex" else pairs,
-            architecture=recipes.architecture(spec.method, spec.recipe, self.inputs.shape[1], choices),
+            architecture=architecture,
             schedule=replace(schedule, steps=spec.steps or schedule.steps),
             members=members,
             compute=self.compute,

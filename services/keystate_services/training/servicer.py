@@ -13,6 +13,7 @@ from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
 from keystate.v1.training_pb2_grpc import TrainingServicer
 from keystate.wire import CHUNK_BYTES, from_message, to_message
 from keystate_services.runtime.blocking import Context
+from keystate_services.runtime.checks import has_frames
 from keystate_services.runtime.named import NamedCalls
 
 
@@ -25,11 +26,7 @@ class Training(TrainingServicer):
         task = from_message(request, Train)
         preferences = Names(self._artifacts, PreferencesInfo).get(task.preferences)
         dataset = self._artifacts.info(preferences.dataset, DatasetInfo)
-        if len(dataset.state_shape) != 1:
-            raise NotPossible(
-                f"The dataset's states are images of shape {dataset.state_shape}, and models take vectors. "
-                "Import features of the images instead."
-            )
+        task = task.suited_to(frames=has_frames(dataset), env_id=dataset.env_id)
         if task.method == "trex" and dataset.mean_return is None:
             raise NotPossible(
                 "T-REX ranks episodes by their rewards, and the dataset has none. Use --method bt."

@@ -12,13 +12,15 @@ from keystate.errors import Cancelled, InvalidInput, KeystateError, NotPossible
 
 COMMANDS = {
     "demo": ("demo:demo", "Run everything at a small size, on data that it records, and write a report."),
-    "dataset": ("datasets:app", "Import, list and delete datasets."),
+    "dataset": ("datasets:app", "Import, record, list and delete datasets."),
     "prefs": ("preferences:app", "Generate, import, list and delete preferences."),
     "train": ("models:train", "Learn a reward and state importance from preferences."),
     "model": ("models:app", "List, describe, tag and delete models."),
     "score": ("score:score", "Score a dataset, or a .npy file of states."),
     "explain": ("explain:explain", "Show a model's weights, its top moments, and what sets them apart."),
     "perturb": ("perturb:perturb", "Test a model's importance by removing states and cloning policies."),
+    "evaluate": ("evaluate:evaluate", "Test a model's reward by training policies on it, offline."),
+    "reproduce": ("evaluate:reproduce", "Run the paper's protocol, Table 1 and Figure 6, on some datasets."),
     "runs": ("runs:app", "List, follow, cancel, resubmit and delete runs."),
     "storage": ("storage:app", "Free the storage that nothing refers to."),
     "serve": ("serve:serve", "Run every service on this machine, at a fixed address."),

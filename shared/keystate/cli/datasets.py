@@ -1,5 +1,6 @@
 """`keystate dataset`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App
@@ -8,9 +9,9 @@ from keystate.cli.describe import environment
 from keystate.cli.session import FLAGS, JsonFlag, Named, NameOption, connected, emit_list, emit_one
 from keystate.cli.storage import delete_each
 from keystate.client.client import Client
-from keystate.specs.options import ImportOptions
+from keystate.specs.options import ImportOptions, RecordOptions
 
-app = App(name="dataset", help="Import, list and delete datasets.")
+app = App(name="dataset", help="Import, record, list and delete datasets.")
 
 
 @app.command(name="import")
@@ -29,6 +30,27 @@ def import_(
     """
     with connected() as client:
         dataset = client.import_dataset(source, name=name, **dict(options or {}))
+    emit_one(dataset, as_json=as_json)
+
+
+@app.command
+def record(
+    env: str,
+    /,
+    *,
+    name: NameOption,
+    policy: Path | None = None,
+    options: Annotated[RecordOptions | None, FLAGS] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Record trajectories by playing an environment.
+
+    Args:
+        env: A Gymnasium id, such as ALE/Pong-v5 or Hopper-v5.
+        policy: A file that `keystate evaluate --policies` wrote. Without one, play is random.
+    """
+    with connected() as client:
+        dataset = client.record_dataset(env, name=name, policy=policy, **dict(options or {}))
     emit_one(dataset, as_json=as_json)
 
 

@@ -6,8 +6,19 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
+from keystate import wording
 from keystate.specs.options import WEIGHTED_METHODS
-from keystate.specs.results import DatasetInfo, ExplanationInfo, Info, ModelInfo, PreferencesInfo, StudyInfo
+from keystate.specs.results import (
+    REPORTED,
+    DatasetInfo,
+    EvaluationInfo,
+    ExplanationInfo,
+    Info,
+    ModelInfo,
+    PreferencesInfo,
+    ReproductionInfo,
+    StudyInfo,
+)
 from keystate.specs.runs import Run
 from keystate.wording import agreement, counted, estimate, learned_nothing, ranking_title
 
@@ -73,6 +84,8 @@ def _model(info: ModelInfo) -> str:
     lines += [
         f"Takes {'states and actions' if info.actions else 'states'}; {lambdas}decay {info.decay:g}{searched}"
     ]
+    if len(info.state_shape) > 1:
+        lines.append(wording.mask(info))
     if info.learned_nothing:
         lines.append(learned_nothing(info))
     else:
@@ -122,6 +135,18 @@ def _explanation(info: ExplanationInfo) -> str:
     return "\n".join(lines)
 
 
+@describe.register
+def _evaluation(info: EvaluationInfo) -> str:
+    heading = f"Return in {info.environment} after {wording.algorithm(info)}"
+    return "\n".join([heading, table(wording.evaluation_table(info)), *info.verdict])
+
+
+@describe.register
+def _reproduction(info: ReproductionInfo) -> str:
+    studies = [f"Figure 6, {each.title}\n{describe(each.study)}" for each in info.datasets if each.study]
+    return "\n\n".join([f"Table 1\n{table(wording.reproduction_table(info))}", *studies])
+
+
 def describe_run(run: Run) -> str:
     lines = [f"Run {run.id} ({run.kind}): {run.state}"]
     if run.state == "running":
@@ -142,6 +167,6 @@ def outcome(run: Run, result: Info, report: Path | None = None) -> tuple[dict[st
     if report:
         fields["report"] = str(report)
         lines.append(f"Report: {report}")
-    elif isinstance(result, StudyInfo | ExplanationInfo):
+    elif isinstance(result, REPORTED):
         lines.append(f"For the report: keystate runs wait {run.id} --out DIR")
     return fields, "\n".join(lines)

@@ -6,11 +6,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from keystate.cli.runs import ReportFolder, start
+from keystate.cli.runs import ReportFolder, check_attached, start
 from keystate.cli.session import FLAGS, DetachFlag, JsonFlag, Named
 from keystate.client.client import Client
 from keystate.client.files import read_ranking
-from keystate.errors import InvalidInput
 from keystate.specs.options import RANKINGS, PerturbOptions
 from keystate.specs.requests import Perturb
 from keystate.specs.runs import Run
@@ -41,8 +40,7 @@ def perturb(
     out: ReportFolder = None,
     as_json: JsonFlag = False,
 ) -> None:
-    if detach and out:
-        raise InvalidInput("A detached study writes no report. Give --out to `keystate runs wait` instead.")
+    check_attached(out, detach=detach)
     given = [(_arm_name(path), read_ranking(path)) for path in own]
 
     def submit(client: Client) -> Run:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from textwrap import shorten
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter, validators
 
@@ -13,11 +14,15 @@ from keystate.cli.storage import delete_each
 from keystate.client.client import Client
 from keystate.client.files import check_writable
 from keystate.errors import InvalidInput
+from keystate.specs.results import REPORTED, EvaluationInfo
 from keystate.specs.runs import Run
 
 app = App(name="runs", help="List, follow, cancel, resubmit and delete runs.")
 
 ReportFolder = Annotated[Path | None, Parameter(help="A folder for the report: index.html and its data.")]
+PolicyFolder = Annotated[
+    Path | None, Parameter(help="A folder for the policies: a file for each arm and seed.")
+]
 RunId = Annotated[str, Parameter(name="ID", help="As --detach or `keystate runs list` printed it.")]
 
 
@@ -25,22 +30,41 @@ def _emit_run(run: Run, *, as_json: bool) -> None:
     emit(run.model_dump(mode="json"), describe_run(run), as_json=as_json)
 
 
-def _report(client: Client, run: Run, out: Path | None) -> Path | None:
-    task = run.request.perturb or run.request.explain
-    return client.write_report(client.result(run), out, title=task.model) if out and task else None
+def check_attached(folder: Path | None, *, detach: bool) -> None:
+    if detach and folder:
+        raise InvalidInput(
+            "A detached run writes no report or file. Give that to `keystate runs wait` instead."
+        )
 
 
-def start(submit: Callable[[Client], Run], out: Path | None = None, *, as_json: bool) -> None:
+def _check_folders(*folders: Path | None) -> None:
+    for folder in filter(None, folders):
+        check_writable(folder, folder=True)
+
+
+def _conclude(
+    client: Client, run: Run, out: Path | None, policies: Path | None
+) -> tuple[dict[str, Any], str]:
+    result = client.result(run)
+    title = "" if run.request.reproduce else _subject(run)
+    fields, text = outcome(run, result, client.write_report(result, out, title=title) if out else None)
+    if policies and isinstance(result, EvaluationInfo):
+        fields["policies"] = [str(path) for path in client.write_policies(result, policies)]
+        text += f"\nPolicies: {policies}"
+    return fields, text
+
+
+def start(
+    submit: Callable[[Client], Run], out: Path | None = None, policies: Path | None = None, *, as_json: bool
+) -> None:
     """Submit a run, then print its id if it is detached, and otherwise its result."""
-    if out:
-        check_writable(out, folder=True)
+    _check_folders(out, policies)
     with connected() as client:
         run = submit(client)
         if run.detached:
             fields, text = run.model_dump(mode="json"), run.id
         else:
-            run = client.runs.see_through(run)
-            fields, text = outcome(run, client.result(run), _report(client, run, out))
+            fields, text = _conclude(client, client.runs.see_through(run), out, policies)
     emit(fields, text, as_json=as_json)
 
 
@@ -57,13 +81,16 @@ def list_(
     """
     with connected() as client:
         found = list(islice(client.runs.list(), limit))
-    rows = [(run.id, run.kind, _subject(run), run.state, f"{run.progress:.0%}") for run in found]
+    rows = [
+        (run.id, run.kind, shorten(_subject(run), 130), run.state, f"{run.progress:.0%}") for run in found
+    ]
     emit_list("runs", found, ("Id", "Kind", "Of", "State", "Done"), rows, as_json=as_json)
 
 
 def _subject(run: Run) -> str:
     task = dict(run.request.task)
-    return str(task.get("name") or task["model"])
+    several = task.get("models") or [each.dataset for each in task.get("datasets", ())]
+    return str(task.get("name") or task.get("model") or ", ".join(several))
 
 
 @app.command
@@ -75,15 +102,18 @@ def show(run_id: RunId, /, *, as_json: JsonFlag = False) -> None:
 
 
 @app.command
-def wait(run_id: RunId, /, *, out: ReportFolder = None, as_json: JsonFlag = False) -> None:
+def wait(
+    run_id: RunId, /, *, out: ReportFolder = None, policies: PolicyFolder = None, as_json: JsonFlag = False
+) -> None:
     """Follow a run to its end, and print its result. Interrupting this leaves a detached run going."""
+    _check_folders(out, policies)
     with connected() as client:
-        if out:
-            check_writable(out, folder=True)
-            if client.runs.get(run_id).kind not in ("perturb", "explain"):
-                raise InvalidInput(f"Run {run_id} is of a kind that has no report. Leave out --out.")
-        run = client.runs.wait(run_id)
-        fields, text = outcome(run, client.result(run), _report(client, run, out))
+        makes = client.runs.get(run_id).request.task.makes
+        if out and makes not in REPORTED:
+            raise InvalidInput(f"Run {run_id} is of a kind that has no report. Leave out --out.")
+        if policies and makes is not EvaluationInfo:
+            raise InvalidInput(f"Run {run_id} is no evaluation, so it has no policies. Leave out --policies.")
+        fields, text = _conclude(client, client.runs.wait(run_id), out, policies)
     emit(fields, text, as_json=as_json)
 
 

@@ -2,9 +2,10 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -26,16 +27,18 @@ from keystate.settings import Settings
 from keystate.specs import keywords, requests
 from keystate.specs.results import (
     DatasetInfo,
+    EvaluationInfo,
     ExplanationInfo,
     Info,
     ModelInfo,
     Moment,
     PreferencesInfo,
+    ReproductionInfo,
     ScoresInfo,
     StudyInfo,
 )
 from keystate.specs.runs import Collected, CollectOptions, Run
-from keystate.v1 import orchestrator_pb2, scoring_pb2
+from keystate.v1 import evaluation_pb2, orchestrator_pb2, scoring_pb2
 from keystate.v1.common_pb2 import Deletion, Lookup, Naming, ReportRequest
 from keystate.v1.evaluation_pb2_grpc import EvaluationStub
 from keystate.v1.orchestrator_pb2_grpc import OrchestratorStub
@@ -53,10 +56,14 @@ _GETTERS: dict[type, tuple[type, str]] = {
     ScoresInfo: (ScoringStub, "GetScores"),
     StudyInfo: (EvaluationStub, "GetStudy"),
     ExplanationInfo: (ScoringStub, "GetExplanation"),
+    EvaluationInfo: (EvaluationStub, "GetEvaluation"),
+    ReproductionInfo: (EvaluationStub, "GetReproduction"),
 }
 _REPORTERS: dict[type, tuple[type, str]] = {
     StudyInfo: (EvaluationStub, "GetReport"),
     ExplanationInfo: (ScoringStub, "GetExplanationReport"),
+    EvaluationInfo: (EvaluationStub, "GetEvaluationReport"),
+    ReproductionInfo: (EvaluationStub, "GetReproductionReport"),
 }
 # Lets a request be checked before its files, which may be large, are sent.
 _NO_UPLOAD_YET = "sha256:" + "0" * 64
@@ -117,6 +124,16 @@ class Client:
         """Record Hopper episodes with the policy that comes with keystate."""
         return self._make(requests.RecordDemo.checked(name=name, **options), DatasetInfo)
 
+    def record_dataset(
+        self, env: str, *, name: str, policy: str | Path | None = None, **options: Unpack[keywords.Play]
+    ) -> DatasetInfo:
+        """Play a Gymnasium or Atari environment: at random, or with a file from `write_policies`."""
+        task = requests.RecordDataset.checked(env=env, name=name, **options)
+        if policy:
+            path = files.existing_file(policy, "an exported policy")
+            task = task.model_copy(update={"policy": self._upload({"policy.safetensors": path})})
+        return self._make(task, DatasetInfo)
+
     def generate_preferences(
         self, dataset: str, *, name: str, **options: Unpack[keywords.Generate]
     ) -> PreferencesInfo:
@@ -145,6 +162,29 @@ class Client:
         """
         rankings = [self.upload_ranking(name, scores) for name, scores in (own or {}).items()]
         return self._make(requests.Perturb.checked(model=model, own_rankings=rankings, **options), StudyInfo)
+
+    def evaluate(self, *models: str, **options: Unpack[keywords.Evaluate]) -> EvaluationInfo:
+        """Train policies offline on each model's reward, on the true one and on a constant, and test them."""
+        return self._make(requests.Evaluate.checked(models=models, **options), EvaluationInfo)
+
+    def reproduce(
+        self, *datasets: str, experts: Sequence[str] | None = None, **options: Unpack[keywords.Reproduce]
+    ) -> ReproductionInfo:
+        """The paper's Table 1 on the datasets, and its Figure 6 on `experts`: by default, those so named."""
+        task = requests.Reproduce.checked(datasets=requests.subjects(datasets, experts), **options)
+        return self._make(task, ReproductionInfo)
+
+    def write_policies(self, evaluation: EvaluationInfo, folder: str | Path) -> list[Path]:
+        """Write each arm's policy of each seed, as files for `keystate.policy.Policy`."""
+        paths = []
+        for (place, arm), seed in product(enumerate(evaluation.arms), range(evaluation.seeds)):
+            request = evaluation_pb2.PolicyRequest(evaluation=evaluation.digest, arm=place, seed=seed)
+            name = f"learned-{place + 1}" if arm.model else arm.reward
+            paths.append(Path(folder).expanduser().absolute() / f"{name}-seed-{seed}.safetensors")
+            with files.replacing(paths[-1]) as stream:
+                pieces = self._connection.receive(EvaluationStub, "ReadPolicy", request, resume=True)
+                stream.writelines(piece.data for piece in pieces)
+        return paths
 
     def upload_ranking(self, name: str, scores: ArrayLike) -> requests.OwnRanking:
         """Send one score for each step of a dataset, as one of a study's `own_rankings`."""
@@ -204,9 +244,11 @@ class Client:
         return [from_message(moment, Moment) for moment in reply.moments]
 
     def write_report(self, result: Info, folder: str | Path, *, title: str = "") -> Path:
-        """Write index.html and its data for a study or an explanation, and return the page's path."""
+        """Write index.html and its data for a result that has a report, and return the page's path."""
         if type(result) not in _REPORTERS:
-            raise InvalidInput("Only what `perturb` and `explain` return has a report.")
+            raise InvalidInput(
+                "Only what `perturb`, `explain`, `evaluate` and `reproduce` return has a report."
+            )
         request = ReportRequest(digest=result.digest, title=title)
         report = self._connection.call(*_REPORTERS[type(result)], request)
         return files.write_folder(Path(folder).expanduser().absolute(), report.files) / "index.html"

@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
+
+from keystate.core.screens import Box
 
 Form = Literal["plain", "product", "gated"]
 
@@ -10,6 +12,19 @@ Form = Literal["plain", "product", "gated"]
 GATE_SIGNS = (1.0, 1.0, -1.0, -1.0)
 # Added to each gate's logit, so that training starts from states that hardly matter.
 GATE_SHIFT = -2.0
+
+
+class Convolution(NamedTuple):
+    """`before` and `after` are the zeros that pad each line and each column."""
+
+    channels: int
+    size: int
+    stride: int
+    before: int = 0
+    after: int = 0
+
+    def output_side(self, side: int) -> int:
+        return (self.before + side + self.after - self.size) // self.stride + 1
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,7 @@ class Architecture:
       for the weight w = Σₖ gₖ·|aₖ| and a value v between −1 and 1.
 
     An input is a state, then any action. Given `choices`, its last column is one of those discrete actions.
+    Given `convolutions`, the state is a screen, which passes through them without what `mask` hides.
     """
 
     form: Form
@@ -30,6 +46,9 @@ class Architecture:
     weighting: tuple[int, ...]
     activation: str
     choices: tuple[float, ...] = ()
+    convolutions: tuple[Convolution, ...] = ()
+    pooled: bool = False
+    mask: tuple[Box, ...] = ()
 
     def dump(self) -> bytes:
         return json.dumps(asdict(self)).encode()
@@ -40,4 +59,6 @@ class Architecture:
             name: tuple(value) if isinstance(value, list) else value
             for name, value in json.loads(data).items()
         }
+        fields["convolutions"] = tuple(Convolution(*each) for each in fields.get("convolutions", ()))
+        fields["mask"] = tuple(map(tuple, fields.get("mask", ())))
         return cls(**fields)

@@ -47,10 +47,13 @@ class Familiarity:
         self._squared_radius = np.square(numbers["radius"])
 
     @classmethod
-    def of(cls, inputs: np.ndarray) -> Self:
+    def of(cls, inputs: np.ndarray, *, pixels: bool = False) -> Self:
+        """`pixels` share one scale and have no range, or any object in a new place would be far."""
         mean, inverse_scale = standardisation(inputs)
         low, high = inputs.min(axis=0), inputs.max(axis=0)
         margin = MARGIN * (high - low) + 1e-6 * np.maximum(np.abs(low), np.abs(high))
+        if pixels:
+            inverse_scale[:], margin = 1 / max(1.0, np.sqrt(inputs.var(axis=0).mean())), np.inf
         rng = np.random.default_rng(0)
         candidates, others = (_at_most(rows, inputs, rng) for rows in (SAMPLE_ROWS, 5 * SAMPLE_ROWS))
         found = {

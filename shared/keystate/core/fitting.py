@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from torch import Tensor
 from keystate.core import losses
 from keystate.core.architecture import GATE_SIGNS, Architecture
 from keystate.core.devices import Compute
+from keystate.core.inputs import Rows
 from keystate.core.optimiser import Adam, Muon, Optimiser, descend, one_cycle, penalty_ramp
 from keystate.core.pairs import Pairs, pair_batches
 from keystate.core.progress import Progress, no_progress
 from keystate.core.reward_model import RewardModel
-from keystate.core.segments import Segments
-from keystate.core.stepping import Number, folded, run_steps
+from keystate.core.segments import PAPER_LENGTH, Segments
+from keystate.core.stepping import Feed, Number, folded, run_steps
 
 
 @dataclass(frozen=True)
@@ -39,31 +41,35 @@ class Member(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Each member's pairs. `rows` and `inside` have the shape (members, pairs, 2, steps)."""
+    """Each member's pairs. `inside` has the shape (members, pairs, 2, steps), and `inputs` a row for each."""
 
-    rows: Tensor
+    inputs: Tensor
     inside: Tensor
     preference: Tensor
     labels: Tensor
 
 
 def batch_of(pairs: Pairs, segments: Segments) -> list[np.ndarray]:
-    """A `Batch`'s fields, from pairs with a row for each member. Short segments repeat their last step."""
+    """A `Batch`'s fields, with the inputs as row numbers. Short segments repeat their last step."""
     shown = segments[np.stack([pairs.first, pairs.second], axis=-1)]
     steps, lengths = np.arange(shown.lengths.max()), shown.lengths[..., None]
     rows = shown.starts[..., None] + np.minimum(steps, lengths - 1)
     columns = (steps < lengths, pairs.preference, pairs.labels)
-    return [rows, *(each.astype(np.float32) for each in columns)]
+    return [rows.ravel(), *(each.astype(np.float32) for each in columns)]
 
 
-def objective(model: RewardModel, encoded: Tensor, batch: Batch, lambdas: Tensor | None) -> Tensor:
+def objective(model: RewardModel, batch: Batch, lambdas: Tensor | None) -> Tensor:
     """Equation 4 for each member, given its λ₁ and λ₂. The penalties cover both segments of a pair."""
-    rewards, weights = model(encoded.index_select(0, batch.rows.ravel()).unflatten(0, (model.members, -1)))
+    rewards, weights = model(batch.inputs.unflatten(0, (model.members, -1)))
     logits = losses.preference_logits(rewards.view_as(batch.inside) * batch.inside)
     terms = losses.cross_entropy(logits, batch.preference, model.slip())
     if weights is not None and lambdas is not None:
         weights = weights.view_as(batch.inside) * batch.inside
-        sparsity = losses.root_sparsity if model.architecture.form == "gated" else losses.sparsity
+        gated = model.architecture.form == "gated"
+        sparsity = losses.root_sparsity if gated else losses.sparsity
+        if gated and model.vision:
+            # The games' λ suit a weight that can shrink for free. In full, they would shut every gate.
+            lambdas = lambdas / PAPER_LENGTH
         terms = terms + lambdas[:, :1] * sparsity(weights).sum(-1)
         terms = terms + lambdas[:, 1:] * losses.roughness(weights, batch.inside).sum(-1)
     return losses.mean_over_labels(terms, batch.labels)
@@ -79,7 +85,7 @@ def _optimisers(model: RewardModel, schedule: Schedule) -> list[Optimiser]:
 
 
 def fit(
-    inputs: np.ndarray,
+    inputs: Rows,
     segments: Segments,
     pairs: Pairs,
     *,
@@ -91,10 +97,12 @@ def fit(
 ) -> RewardModel:
     """Minimise equation 4. `segments` are ranges of `inputs`, and `pairs` index `segments`."""
     model = RewardModel(architecture, [member.seed for member in members])
-    if schedule.fast:
-        model.standardiser.fit(inputs)
-    encoded = model.encoded(torch.as_tensor(inputs)).to(compute.device, compute.precision)
+    if model.vision:
+        model.standardiser.fit_screens(inputs, architecture.mask, plainly=not schedule.fast)
+    elif schedule.fast:
+        model.standardiser.fit(inputs[:])
     model.to(compute.device)
+    feed = Feed(inputs, partial(model.encoded, precision=compute.precision), compute.device)
     lambdas = torch.tensor([(each.lambda1, each.lambda2) for each in members], device=compute.device)
     decays = torch.tensor([each.decay for each in members], device=compute.device)[:, None, None]
     penalised = bool(lambdas.any())
@@ -109,10 +117,11 @@ def fit(
             progress(done := number / schedule.steps)
             rate = schedule.learning_rate * (one_cycle(done) if schedule.fast else 1.0)
             drawn = pairs[np.stack([next(stream) for stream in streams])]
-            yield [rate, penalty_ramp(done), *batch_of(drawn, segments)]
+            rows, *rest = batch_of(drawn, segments)
+            yield [rate, penalty_ramp(done), feed.draw(rows), *rest]
 
-    def step(rate: Number, ramp: Number, *batch: Tensor) -> None:
-        loss = objective(model, encoded, Batch(*batch), ramp * lambdas if penalised else None)
+    def step(rate: Number, ramp: Number, drawn: Tensor, *rest: Tensor) -> None:
+        loss = objective(model, Batch(feed.take(drawn), *rest), ramp * lambdas if penalised else None)
         # Summed, so that members do not interact.
         descend(loss.sum(), optimisers, rate)
         shares, factor = folded(decays, rate)

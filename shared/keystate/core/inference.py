@@ -7,22 +7,25 @@ Arrays are laid out as (members, features, rows).
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from keystate.core.architecture import GATE_SHIFT, GATE_SIGNS, Architecture
+from keystate.core.architecture import GATE_SHIFT, GATE_SIGNS, Architecture, Convolution
+from keystate.core.inputs import Rows
+from keystate.core.screens import PIXELS, SIDE
 
 Numbers = dict[str, np.ndarray]
 
 # Few enough for the activations to stay in the processor's cache, and for their memory to be reused.
-BLOCK_ROWS = 224
+BLOCK_ROWS, BLOCK_SCREENS = 224, 32
 # The exponential of more would overflow.
 LARGEST_EXPONENT = 80.0
 _ZERO, _INFINITY = np.float32(0), np.float32(np.inf)
 
 
-def blocks(inputs: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def blocks(inputs: Rows, rows: int = BLOCK_ROWS) -> Iterator[tuple[slice, np.ndarray]]:
     """Some rows at a time, each input as a column."""
-    for start in range(0, len(inputs), BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
+    for start in range(0, len(inputs), rows):
+        block = slice(start, start + rows)
         yield block, np.ascontiguousarray(inputs[block].T, np.float32)
 
 
@@ -63,6 +66,19 @@ def _through(matrices: list[np.ndarray], values: np.ndarray, activation: str) ->
     return np.asarray(matrices[-1] @ values)
 
 
+def _convolved(values: np.ndarray, matrix: np.ndarray, layer: Convolution) -> np.ndarray:
+    """Both sides are laid out as (members, channels, lines, columns, rows). Members may share the input."""
+    if layer.before or layer.after:
+        values = np.pad(values, [(0, 0)] * 2 + [(layer.before, layer.after)] * 2 + [(0, 0)])
+    windows = sliding_window_view(values, (layer.size,) * 2, axis=(2, 3))
+    windows = windows[:, :, :: layer.stride, :: layer.stride].transpose(0, 5, 6, 1, 2, 3, 4)
+    patches = np.empty((len(values), matrix.shape[2], *windows.shape[4:]), np.float32)
+    patches[:, :-1].reshape(windows.shape)[:] = windows
+    patches[:, -1] = 1
+    outputs = matrix[:, :-1] @ patches.reshape(*patches.shape[:2], -1)
+    return np.asarray(outputs.reshape(len(matrix), -1, *windows.shape[4:]))
+
+
 class Ensemble:
     """`numbers` is the state of a `RewardModel`."""
 
@@ -72,8 +88,8 @@ class Ensemble:
             numbers[f"standardiser.{name}"][:, None] for name in ("mean", "inverse_scale")
         )
         self._choices = np.array(architecture.choices, np.float32)[:, None]
-        self._encoder, self._weighting = (
-            _matrices(within(numbers, part)) for part in ("encoder", "weighting")
+        self._kernels, self._encoder, self._weighting = (
+            _matrices(within(numbers, part)) for part in ("vision.kernels", "encoder", "weighting")
         )
         self._head = _matrix(within(numbers, "head"))[:, :-1]
         if architecture.form == "gated":
@@ -86,7 +102,20 @@ class Ensemble:
         if len(self._choices):
             encoded[width:-1] = columns[-1] == self._choices
         encoded[-1] = 1
-        return encoded
+        if not self._kernels:
+            return encoded
+        rest = np.broadcast_to(encoded[PIXELS:], (self.members, len(encoded) - PIXELS, rows))
+        return np.concatenate([self._seen(encoded[:PIXELS]), rest], axis=1)
+
+    def _seen(self, screens: np.ndarray) -> np.ndarray:
+        values, activation = screens.reshape(1, 1, SIDE, SIDE, -1), self.architecture.activation
+        for number, layer in enumerate(self.architecture.convolutions):
+            values = _activate(values, activation) if number else values
+            values = _convolved(values, self._kernels[number], layer)
+        values = np.moveaxis(values, 1, 3)
+        if self.architecture.pooled:
+            values = (values + self.numbers["vision.places"][..., None]).max(axis=(1, 2))
+        return _activate(values.reshape(self.members, -1, screens.shape[1]), activation)
 
     def on_block(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         form, activation = self.architecture.form, self.architecture.activation
@@ -99,11 +128,11 @@ class Ensemble:
             outputs = self._amounts @ (1 / (1 + np.exp(np.minimum(-GATE_SHIFT - outputs, LARGEST_EXPONENT))))
         return outputs[:, 0], None
 
-    def __call__(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    def __call__(self, inputs: Rows) -> tuple[np.ndarray, np.ndarray | None]:
         """Each member's reward for each row of inputs, and its weight if it is the published one."""
         rewards = np.empty((self.members, len(inputs)), np.float32)
         weights = np.empty_like(rewards) if self.architecture.form == "product" else None
-        for block, columns in blocks(inputs):
+        for block, columns in blocks(inputs, BLOCK_SCREENS if self._kernels else BLOCK_ROWS):
             rewards[:, block], weight = self.on_block(columns)
             if weights is not None:
                 weights[:, block] = weight

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from keystate.core.inputs import standardisation
+from keystate.core.inputs import Rows, screen_standardisation, standardisation
+from keystate.core.screens import Box
 
 
 class Standardiser(nn.Module):
@@ -28,8 +29,17 @@ class Standardiser(nn.Module):
         for buffer, values in zip((self.mean, self.inverse_scale), standardisation(states), strict=True):
             buffer.copy_(torch.from_numpy(values))
 
-    def forward(self, states: Tensor) -> Tensor:
-        return (states - self.mean) * self.inverse_scale
+    def fit_screens(self, inputs: Rows, mask: tuple[Box, ...] = (), *, plainly: bool = False) -> None:
+        """Where it takes several screens, each is treated alike."""
+        found = screen_standardisation(inputs, mask, plainly=plainly)
+        for buffer, values in zip((self.mean, self.inverse_scale), found, strict=True):
+            buffer.view(-1, len(values)).copy_(torch.from_numpy(values))
+
+    def forward(self, states: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
+        if states.dtype != torch.uint8:
+            return ((states - self.mean) * self.inverse_scale).to(precision)
+        # Pixels and their medians are exact in any precision, and this moves a fraction of the memory.
+        return states.to(precision).sub_(self.mean.to(precision)).mul_(self.inverse_scale.to(precision))
 
 
 def generators(seeds: Sequence[int]) -> list[torch.Generator]:

@@ -11,11 +11,15 @@ from torch.optim.adam import adam
 from keystate.core.stepping import Number, folded
 
 
+def cosine_fall(done: float) -> float:
+    return 0.5 * (1 + math.cos(math.pi * done))
+
+
 def one_cycle(done: float, rise: float = 0.2) -> float:
     """The learning rate as a share of its peak: a straight rise, then half a cosine down to zero."""
     if done < rise:
         return 0.04 + 0.96 * done / rise
-    return 0.5 * (1 + math.cos(math.pi * (done - rise) / (1 - rise)))
+    return cosine_fall((done - rise) / (1 - rise))
 
 
 def penalty_ramp(done: float) -> float:
@@ -40,11 +44,14 @@ def descend(loss: Tensor, optimisers: Sequence[Optimiser], learning_rate: Number
 class Adam:
     """Torch's fused Adam. `torch.optim.Adam` would import the compiler, which takes as long as a fit."""
 
-    def __init__(self, parameters: Sequence[Tensor], beta2: float = 0.999) -> None:
-        self.parameters, self._beta2 = parameters, beta2
+    def __init__(self, parameters: Sequence[Tensor], beta2: float = 0.999, eps: float = 1e-8) -> None:
+        self.parameters, self._beta2, self._eps = parameters, beta2, eps
         self._means = [torch.zeros_like(parameter) for parameter in parameters]
         self._squares = [torch.zeros_like(parameter) for parameter in parameters]
         self._steps = [parameter.new_zeros(()) for parameter in parameters]
+
+    def state(self) -> list[Tensor]:
+        return [*self._means, *self._squares, *self._steps]
 
     def step(self, gradients: list[Tensor], learning_rate: Number) -> None:
         adam(
@@ -61,7 +68,7 @@ class Adam:
             beta2=self._beta2,
             lr=learning_rate,
             weight_decay=0.0,
-            eps=1e-8,
+            eps=self._eps,
             maximize=False,
         )
 

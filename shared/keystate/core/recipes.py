@@ -1,7 +1,10 @@
 """The networks and schedules of the two recipes. docs/method.md gives the reasons for the fast one."""
 
-from keystate.core.architecture import Architecture, Form
+from dataclasses import replace
+
+from keystate.core.architecture import Architecture, Convolution, Form
 from keystate.core.fitting import Schedule
+from keystate.core.screens import Box
 
 FORMS: dict[str, Form] = {"importance": "gated", "paper": "product", "bt": "plain", "trex": "plain"}
 
@@ -13,6 +16,24 @@ def architecture(method: str, recipe: str, input_width: int, choices: tuple[floa
     # Either way, two hidden layers lie between a state and its weight.
     encoder, weighting = ((64, 32), (64,)) if form == "product" else ((64, 64), ())
     return Architecture(form, input_width, encoder, weighting, "relu", choices)
+
+
+def with_vision(vectors: Architecture, recipe: str, mask: tuple[Box, ...]) -> Architecture:
+    """The same form of model, for screens."""
+    if recipe == "published":
+        # Padded as TensorFlow's "same" is.
+        padded = (Convolution(16, 8, 4, 2, 2), Convolution(16, 4, 2, 1, 2), Convolution(16, 3, 1, 1, 1))
+        return replace(vectors, convolutions=padded, encoder=(512, 128), mask=mask)
+    layers = (Convolution(16, 8, 4), Convolution(32, 4, 2))
+    return replace(vectors, convolutions=layers, pooled=True, encoder=vectors.encoder[1:], mask=mask)
+
+
+def screen_schedule(recipe: str, pairs: int, length: int) -> Schedule:
+    """Two passes over the pairs, within bounds, at about a thousand screens a step."""
+    if recipe == "published":
+        return schedule(recipe, pairs)
+    size = min(16, max(1, 480 // length))
+    return Schedule(max(300, min(2 * pairs // size, 5000)), size, learning_rate=1e-2, fast=True)
 
 
 def schedule(recipe: str, pairs: int, *, brief: bool = False) -> Schedule:

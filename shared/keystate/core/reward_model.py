@@ -7,8 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from keystate.core.architecture import GATE_SHIFT, GATE_SIGNS, Architecture
+from keystate.core.convolutions import Convolutions
 from keystate.core.inference import Ensemble
 from keystate.core.networks import StackedLinear, Standardiser, activation_layer, generators, stacked_mlp
+from keystate.core.screens import PIXELS
 
 MOST_SLIP = 0.25
 
@@ -26,6 +28,12 @@ class RewardModel(nn.Module):
         members, width = generators(seeds), architecture.input_width + len(architecture.choices)
         self.standardiser = Standardiser(architecture.input_width)
         self.register_buffer("choices", torch.tensor(architecture.choices), persistent=False)
+        self.vision: Convolutions | None = None
+        if architecture.convolutions:
+            self.vision = Convolutions(
+                members, architecture.convolutions, activation, pooled=architecture.pooled
+            )
+            width += self.vision.width - PIXELS
         self.encoder = stacked_mlp(members, (width, *architecture.encoder), activation)
         if form != "product":
             self.encoder.append(activation_layer(activation))
@@ -38,15 +46,17 @@ class RewardModel(nn.Module):
             self.log_amounts = nn.Parameter(torch.full((self.members, outputs, 1), float(np.log(0.5))))
             self.slip_logit = nn.Parameter(torch.zeros(self.members, 1))
 
-    def encoded(self, inputs: Tensor) -> Tensor:
+    def encoded(self, inputs: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
         """Rows of inputs as the first layer takes them."""
-        standardised: Tensor = self.standardiser(inputs)
+        standardised: Tensor = self.standardiser(inputs, precision)
         if not len(self.choices):
             return standardised
         return torch.cat([standardised, inputs[:, -1:] == self.choices], dim=1)
 
     def forward(self, encoded: Tensor) -> tuple[Tensor, Tensor | None]:
         """Each member's reward for each of its rows, and the weight if this form has one."""
+        if self.vision:
+            encoded = torch.cat([self.vision(encoded[..., :PIXELS]), encoded[..., PIXELS:]], dim=-1)
         code = self.encoder(encoded)
         outputs = self.head(code).float()
         match self.architecture.form:

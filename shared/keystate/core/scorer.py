@@ -8,15 +8,26 @@ import safetensors.numpy
 from keystate.core.architecture import Architecture
 from keystate.core.familiarity import Familiarity
 from keystate.core.inference import Ensemble, Numbers, within
+from keystate.core.inputs import Rows, Table, some_rows
+from keystate.core.screens import thumbnails
 
 PERCENTS = np.linspace(0, 100, 1001)
+CALIBRATION_SCREENS = 20_000
 
 
 def _settled(rewards: np.ndarray, weights: np.ndarray | None, offsets: np.ndarray) -> np.ndarray:
     return rewards - offsets if weights is None else weights
 
 
-def calibration(ensemble: Ensemble, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _outlines(ensemble: Ensemble, inputs: np.ndarray) -> np.ndarray:
+    """What familiarity is judged by."""
+    if not ensemble.architecture.convolutions:
+        return inputs
+    parts = np.array_split(inputs, len(inputs) // 256 + 1)
+    return np.concatenate([thumbnails(part, ensemble.architecture.mask) for part in parts])
+
+
+def calibration(ensemble: Ensemble, inputs: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The offsets that give these inputs a median reward of zero, and their importance with those."""
     rewards, weights = ensemble(inputs)
     medians = np.median(rewards, axis=1, keepdims=True)
@@ -42,13 +53,18 @@ class Scorer:
         self._median = 0.0 if ensemble.architecture.form == "gated" else float(offsets.mean())
 
     @classmethod
-    def calibrated(cls, ensemble: Ensemble, training_inputs: np.ndarray) -> Self:
+    def calibrated(cls, ensemble: Ensemble, training_inputs: Rows) -> Self:
+        if isinstance(training_inputs, Table):
+            training_inputs = some_rows(training_inputs, CALIBRATION_SCREENS)
         offsets, importance = calibration(ensemble, training_inputs)
         # Sorting is quicker than numpy's own selection of so many places.
         quantiles = np.percentile(np.sort(importance).astype(np.float64), PERCENTS)
-        return cls(ensemble, Familiarity.of(training_inputs), offsets, quantiles)
+        pixels = bool(ensemble.architecture.convolutions)
+        return cls(
+            ensemble, Familiarity.of(_outlines(ensemble, training_inputs), pixels=pixels), offsets, quantiles
+        )
 
-    def member_weights(self, inputs: np.ndarray) -> np.ndarray:
+    def member_weights(self, inputs: Rows) -> np.ndarray:
         return _settled(*self.ensemble(inputs), self.offsets)
 
     def __call__(self, inputs: np.ndarray) -> Numbers:
@@ -64,7 +80,7 @@ class Scorer:
             "weight": weight,
             "reward": weight + self._median if own_weights is None else rewards.sum(axis=0) / members,
             "percentile": np.interp(importance, self._thresholds, PERCENTS).astype(np.float32),
-            "far": self.familiarity(inputs),
+            "far": self.familiarity(_outlines(self.ensemble, inputs)),
         }
         if members > 1:
             squares = np.square(weights - weight, dtype=np.float64).sum(axis=0)

@@ -52,6 +52,13 @@ class Segments:
         )
         return self.of_length(self.starts[within] + starts, length)
 
+    def recent(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """Each row and those before it, the earliest first. A segment's first row fills any gap."""
+        if count == 1:
+            return rows[..., None]
+        starts = self.starts[np.searchsorted(self.starts, rows, side="right") - 1]
+        return np.asarray(np.maximum(rows[..., None] - np.arange(count)[::-1], starts[..., None]))
+
     def covers(self, row: int) -> bool:
         return bool(((self.starts <= row) & (row < self.starts + self.lengths)).any())
 

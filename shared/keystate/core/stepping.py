@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from keystate.core.inputs import Rows, Table
+
 Number = float | Tensor
 """What changes from step to step. A recorded step reads it from a tensor."""
 
@@ -64,3 +66,19 @@ def _replay(
                 target.copy_(source, non_blocking=True)
             graph.replay()
     stream.synchronize()
+
+
+class Feed:
+    """Brings rows to a step. An array waits on the device, and a table's rows travel with each batch."""
+
+    def __init__(self, inputs: Rows, encode: Callable[[Tensor], Tensor], device: torch.device) -> None:
+        self._inputs, self._encode = inputs, encode
+        self._whole = None if isinstance(inputs, Table) else encode(torch.as_tensor(inputs, device=device))
+
+    def draw(self, rows: np.ndarray) -> np.ndarray:
+        """What to put in the batch."""
+        return self._inputs[rows] if self._whole is None else rows
+
+    def take(self, drawn: Tensor) -> Tensor:
+        """The encoded rows."""
+        return self._encode(drawn) if self._whole is None else self._whole.index_select(0, drawn)

@@ -1,6 +1,6 @@
 """Play many episodes in step, so that one call of the policy serves them all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from keystate.core.player import Player
 from keystate.core.progress import Progress, no_progress
 from keystate.episodes import Episode
-from keystate.simulation.simulator import Env, Simulator
-
-Policy = Callable[[np.ndarray], np.ndarray]
-"""From states of shape (policies, episodes, features) to actions, or to logits of discrete ones."""
+from keystate.simulation.simulator import Env, Simulator, shows_frames
 
 EPISODES_AT_ONCE = 10
+# A recording holds a whole wave in memory, so long episodes of large frames go fewer at a time.
+WAVE_VALUES = 2**28
 
 
 class Step(NamedTuple):
@@ -37,19 +37,20 @@ def _actions(space: spaces.Space[Any], outputs: np.ndarray) -> np.ndarray:
 
 
 def _play(
-    envs: Sequence[Env], policy: Policy, policies: int, seeds: Sequence[int], width: int
+    envs: Sequence[Env], player: Player, policies: int, seeds: Sequence[int], width: int
 ) -> Iterator[Step]:
     """Each policy plays one episode from each seed, until the last has ended."""
     space, count = envs[0].observation_space, policies * len(seeds)
-    states = np.zeros((count, width))
-    observed = states[:, : spaces.flatdim(space)]
+    states = np.zeros((count, *space.shape), np.uint8) if shows_frames(space) else np.zeros((count, width))  # type: ignore[misc]
+    observed = states.reshape(count, -1)[:, : spaces.flatdim(space)]
     flatten: Any = np.ravel if isinstance(space, spaces.Box) else partial(spaces.flatten, space)
     for index in range(count):
         observed[index] = flatten(envs[index].reset(seed=seeds[index % len(seeds)])[0])
     playing = np.ones(count, bool)
+    player.reset()
     while playing.any():
         before, played = states.copy(), playing.copy()
-        actions = _actions(envs[0].action_space, policy(before.reshape(policies, len(seeds), width)))
+        actions = _actions(envs[0].action_space, player(before.reshape(policies, -1, *before.shape[1:])))
         rewards, terminated = np.zeros(count), np.zeros(count, bool)
         for index in np.flatnonzero(played).tolist():
             observation, rewards[index], ended, truncated, _ = envs[index].step(actions[index])
@@ -60,29 +61,25 @@ def _play(
 
 
 def _waves(
-    simulator: Simulator, policy: Policy, policies: int, seeds: Sequence[int]
+    simulator: Simulator, player: Player, policies: int, seeds: Sequence[int], size: int = EPISODES_AT_ONCE
 ) -> Iterator[tuple[int, Iterator[Step]]]:
     """The number of each wave's first episode, and its steps. Waves bound the simulators held at once."""
     with ExitStack() as stack:
-        count = policies * min(len(seeds), EPISODES_AT_ONCE)
-        envs = [stack.enter_context(simulator.make()) for _ in range(count)]
-        for first in range(0, len(seeds), EPISODES_AT_ONCE):
-            yield (
-                first,
-                _play(envs, policy, policies, seeds[first:][:EPISODES_AT_ONCE], simulator.state_width),
-            )
+        envs = [stack.enter_context(simulator.make()) for _ in range(policies * min(len(seeds), size))]
+        for first in range(0, len(seeds), size):
+            yield first, _play(envs, player, policies, seeds[first:][:size], simulator.state_width)
 
 
 def episode_returns(
     simulator: Simulator,
-    policy: Policy,
+    player: Player,
     policies: int,
     seeds: Sequence[int],
     progress: Progress = no_progress,
 ) -> np.ndarray:
     """The return of each policy (rows) from each seed (columns)."""
     returns = np.zeros((policies, len(seeds)))
-    for first, steps in _waves(simulator, policy, policies, seeds):
+    for first, steps in _waves(simulator, player, policies, seeds):
         wave = returns[:, first : first + EPISODES_AT_ONCE]
         for number, step in enumerate(steps):
             wave += step.rewards.reshape(wave.shape)
@@ -90,18 +87,25 @@ def episode_returns(
     return returns
 
 
-def record(simulator: Simulator, policy: Policy, seeds: Sequence[int]) -> Iterator[Episode]:
+def record(simulator: Simulator, player: Player, seeds: Sequence[int]) -> Iterator[Episode]:
     """One episode from each seed, played by a single policy."""
-    for first, steps in _waves(simulator, policy, 1, seeds):
-        wave = Step(*(np.stack(column, axis=1) for column in zip(*steps, strict=True)))
-        for index, length in enumerate(wave.playing.sum(axis=1)):
+    size = min(EPISODES_AT_ONCE, max(1, WAVE_VALUES // (simulator.state_width * simulator.step_limit)))
+    for first, steps in _waves(simulator, player, 1, seeds, size):
+        played = []
+        for last in steps:
+            played.append(last[:-1])
+        playing, states, actions, rewards, terminated = (
+            np.stack(each, 1) for each in zip(*played, strict=True)
+        )
+        for index, length in enumerate(playing.sum(axis=1)):
             yield Episode(
                 first + index,
-                states=wave.states[index, :length],
-                actions=wave.actions[index, :length],
-                rewards=wave.rewards[index, :length],
-                terminated=bool(wave.terminated[index, length - 1]),
-                final_state=wave.next_states[index, length - 1],
+                states=states[index, :length],
+                actions=actions[index, :length],
+                rewards=rewards[index, :length],
+                terminated=bool(terminated[index, length - 1]),
+                # An episode's state stays as it is once it has ended.
+                final_state=last.next_states[index],
             )
 
 

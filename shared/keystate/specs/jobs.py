@@ -8,12 +8,15 @@ from typing import Any, ClassVar, Literal
 from keystate.specs.base import Seed, Spec
 from keystate.specs.options import (
     CloneOptions,
+    EvaluateOptions,
     ExplainOptions,
     GenerateOptions,
     ImportOptions,
     LearnOptions,
+    OfflineOptions,
     Penalties,
     PerturbOptions,
+    RecordOptions,
 )
 
 Queue = Literal["cpu", "gpu"]
@@ -62,6 +65,7 @@ class JobSpec(Spec):
 
 
 class ReadDataset(JobSpec, ImportOptions):
+    version = 2
     activity = "Reading the dataset"
 
 
@@ -69,6 +73,13 @@ class RecordEpisodes(JobSpec):
     activity = "Recording episodes"
     episodes: int
     seed: Seed
+
+
+class PlayEpisodes(JobSpec, RecordOptions):
+    """At random, unless there is an input called `policy`."""
+
+    activity = "Recording episodes"
+    env: str
 
 
 class LabelPairs(JobSpec, GenerateOptions):
@@ -127,17 +138,28 @@ class ClonePolicies(JobSpec, CloneOptions):
     An input called `own` is a user's ranking, and takes the place of importance.
     """
 
-    version = 3
+    version = 4
     activity = "Cloning policies"
     queue = "gpu"
     seed: Seed
 
 
+class TrainPolicies(JobSpec, OfflineOptions):
+    """The steps from `start` to `stop`. Unless they are the first, it goes on from its input `checkpoint`."""
+
+    activity = "Training policies"
+    queue = "gpu"
+    seeds: tuple[Seed, ...]
+    start: int
+    stop: int
+
+
 class RollOut(JobSpec):
-    version = 2
+    version = 3
     activity = "Testing policies"
     env: str | None
     episodes: int
+    episode_steps: int | None = None
     seed: Seed
 
 
@@ -145,3 +167,12 @@ class SummariseStudy(JobSpec, PerturbOptions):
     version = 2
     activity = "Drawing the report"
     own_names: tuple[str, ...]
+
+
+class SummariseEvaluation(JobSpec, EvaluateOptions):
+    activity = "Drawing the report"
+
+
+class SummariseReproduction(JobSpec):
+    activity = "Drawing the report"
+    titles: tuple[str, ...]

@@ -14,6 +14,14 @@ class Record(TypedDict, total=False):
     seed: int
 
 
+class Play(TypedDict, total=False):
+    episodes: int
+    episode_steps: int | None
+    noise: float
+    raw: bool
+    seed: int
+
+
 class Generate(TypedDict, total=False):
     queries: int
     labels_per_pair: int
@@ -30,6 +38,7 @@ class Train(TypedDict, total=False):
     recipe: Literal["fast", "published"]
     actions: bool
     steps: int | None
+    mask: Sequence[str]
     seed: int
     members: int | None
     lambda1: float | None
@@ -43,6 +52,7 @@ class Perturb(TypedDict, total=False):
     bc_steps: int
     env: str | None
     episodes: int
+    episode_steps: int | None
     seeds: int
     dataset: str | None
 
@@ -51,6 +61,33 @@ class Explain(TypedDict, total=False):
     moments: int
     env: str | None
     dataset: str | None
+
+
+class Evaluate(TypedDict, total=False):
+    algo: Literal["brac", "iql", "qrdqn"] | None
+    recipe: Literal["fast", "published"]
+    steps: int | None
+    ending: Literal["bad", "good"]
+    env: str | None
+    episodes: int
+    episode_steps: int | None
+    checkpoints: int | None
+    stack: int
+    seeds: int
+    dataset: str | None
+
+
+class Reproduce(TypedDict, total=False):
+    episodes: int
+    episode_steps: int | None
+    checkpoints: int | None
+    stack: int
+    recipe: Literal["fast", "published"]
+    seeds: int
+    queries: int
+    fit_steps: int | None
+    steps: int | None
+    bc_steps: int | None
 
 
 class Collect(TypedDict, total=False):

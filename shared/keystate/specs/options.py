@@ -6,7 +6,9 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
-from keystate import limits
+from keystate import atari, limits
+from keystate.core.screens import visible
+from keystate.errors import InvalidInput
 from keystate.specs.base import EnvironmentId, Seed, Spec
 
 Method = Literal["importance", "paper", "bt", "trex"]
@@ -18,8 +20,12 @@ RANKING_TITLES: dict[str, str] = dict(
 )
 WEIGHTED_METHODS = ("importance", "paper")
 Teacher = Literal["stochastic", "oracle", "mistake", "myopic", "skip", "equal"]
+Algorithm = Literal["brac", "iql", "qrdqn"]
+ALGORITHM_TITLES = {"brac": "BRAC-v", "iql": "IQL", "qrdqn": "QR-DQN"}
+OFFLINE_STEPS = {"fast": 20_000, "published": 1_000_000}
+CHECKPOINT_STEPS, MOST_CHECKPOINTS = 5000, 20
 PAPER_SEGMENTS = 750
-ENSEMBLE = 4
+ENSEMBLE, IMAGE_ENSEMBLE, IMAGE_DECAY = 4, 2, 0.1
 
 Penalty = Annotated[float, Field(ge=0, le=1000)]
 # Put in order, so that the same study is the same job however it was typed.
@@ -113,6 +119,12 @@ class LearnOptions(Spec):
     steps: int | None = Field(
         None, ge=1, le=10_000_000, description="Optimiser steps in each fit. By default, the recipe's."
     )
+    mask: Annotated[tuple[str, ...], Field(max_length=32), AfterValidator(atari.tidy_mask)] = Field(
+        (),
+        description="Boxes to hide from a model of images, such as a game's score: each as rows,columns "
+        "of the 84×84 screen, like 70:77,10:37. By default, the score in the paper's nine games. "
+        "`none` hides nothing.",
+    )
     seed: Seed = Field(0, description="Seeds the networks, the batches and the held-out pairs.")
 
 
@@ -121,16 +133,20 @@ class FitOptions(LearnOptions):
         None,
         ge=1,
         le=32,
-        description=f"Networks in the ensemble. By default {ENSEMBLE}, or 1 for what is as published.",
+        description=f"Networks in the ensemble. By default {ENSEMBLE}, {IMAGE_ENSEMBLE} for images, "
+        "or 1 for what is as published.",
     )
     lambda1: Penalty | None = Field(
-        None, description="Strength of the sparsity penalty. By default, searched."
+        None, description="Strength of the sparsity penalty. By default searched, or for images the game's."
     )
     lambda2: Penalty | None = Field(
-        None, description="Strength of the smoothness penalty. By default, searched."
+        None, description="Strength of the smoothness penalty. By default searched, or for images the game's."
     )
     decay: float | None = Field(
-        None, ge=0, le=10, description="Weight decay, which keeps the networks simple. By default, searched."
+        None,
+        ge=0,
+        le=10,
+        description="Weight decay, which keeps the networks simple. By default searched, except for images.",
     )
 
     @model_validator(mode="after")
@@ -141,8 +157,26 @@ class FitOptions(LearnOptions):
             raise ValueError("Published weights have no fixed sign or scale to average: leave out members.")
         return self
 
-    def ensemble_size(self) -> int:
-        return self.members or (1 if self.method == "paper" or self.recipe == "published" else ENSEMBLE)
+    def ensemble_size(self, usual: int = ENSEMBLE) -> int:
+        return self.members or (1 if self.method == "paper" or self.recipe == "published" else usual)
+
+    def suited_to(self, *, frames: bool, env_id: str | None) -> Self:
+        """With what images leave open filled in, so that there is nothing to search."""
+        if not frames:
+            if atari.boxes_of(self.mask):
+                raise InvalidInput("The dataset's states are not images. Leave out --mask.")
+            return self
+        game = atari.game_of(env_id) or atari.OTHER_GAME
+        if not visible(atari.boxes_of(mask := self.mask or game.mask)).any():
+            raise InvalidInput("The mask hides the whole screen. Give smaller boxes.")
+        weighted = self.method in WEIGHTED_METHODS
+        defaults = {
+            "lambda1": game.lambda1 * weighted,
+            "lambda2": game.lambda2 * weighted,
+            "decay": IMAGE_DECAY * (self.recipe == "fast"),
+            "members": self.ensemble_size(IMAGE_ENSEMBLE),
+        }
+        return self.model_copy(update=defaults | self.model_dump(exclude_none=True) | {"mask": mask})
 
     def may_be_brief(self) -> bool:
         """Only a fit that is for the reward alone. The ranking of states goes on settling for longer."""
@@ -178,6 +212,103 @@ class CloneOptions(Spec):
         return list(product(self.rankings, self.fractions))
 
 
-class PerturbOptions(CloneOptions):
+class RollOutOptions(Spec):
     episodes: int = Field(10, ge=1, le=100, description="Test episodes for each policy.")
+    episode_steps: int | None = Field(
+        None,
+        ge=1,
+        le=1_000_000,
+        description="The most steps in a test episode. By default, the environment's.",
+    )
+
+
+class PerturbOptions(RollOutOptions, CloneOptions):
     seeds: int = Field(5, ge=1, le=1000, description="Independent repeats of the study.")
+
+
+class RecordOptions(Spec):
+    episodes: int = Field(100, ge=1, le=100_000, description="Episodes to record.")
+    episode_steps: int | None = Field(
+        None, ge=1, le=1_000_000, description="The most steps in an episode. By default, the environment's."
+    )
+    noise: float = Field(
+        0.1,
+        ge=0,
+        le=1,
+        description="With a policy: the share of its discrete actions that are random, or the deviation of "
+        "the noise on its continuous ones, as a share of half their range.",
+    )
+    raw: bool = Field(False, description="Keep an Atari game's 210×160 RGB frames, not 84×84 grey ones.")
+    seed: Seed = Field(0, description="Seeds the episodes and the random actions.")
+
+
+class OfflineOptions(Spec):
+    algo: Algorithm | None = Field(
+        None, description="By default `brac` for continuous actions, and `qrdqn` for discrete ones."
+    )
+    recipe: Recipe = Field(
+        "fast", description="`published` uses the learning rates and the steps as published."
+    )
+    steps: int | None = Field(
+        None,
+        ge=1,
+        le=100_000_000,
+        description=f"Optimiser steps for each policy. By default {OFFLINE_STEPS['fast']:,}, "
+        f"or {OFFLINE_STEPS['published']:,} as published.",
+    )
+    ending: Literal["bad", "good"] = Field(
+        "bad",
+        description="What an episode's early end means: a failure, such as a fall, or the goal. "
+        "It sets the offset of the learned and the constant reward, which labels leave free.",
+    )
+    env: EnvironmentId | None = Field(
+        None, description="The Gymnasium environment to test in. By default, the dataset's."
+    )
+
+    def total_steps(self) -> int:
+        return self.steps or OFFLINE_STEPS[self.recipe]
+
+
+class RepeatOptions(RollOutOptions):
+    checkpoints: int | None = Field(
+        None,
+        ge=1,
+        le=100,
+        description="Times that the policies are saved and tested, the end included. A lost job goes on from "
+        f"the last. By default every {CHECKPOINT_STEPS:,} steps, and at most {MOST_CHECKPOINTS} times.",
+    )
+    stack: int = Field(
+        1,
+        ge=1,
+        le=32,
+        description="Seeds that train in one job. More is faster on a GPU, where jobs take turns.",
+    )
+
+
+class EvaluateOptions(RepeatOptions, OfflineOptions):
+    seeds: int = Field(3, ge=1, le=100, description="Policies to train on each reward.")
+
+    def stops(self) -> list[int]:
+        """The steps after which there is a checkpoint."""
+        steps = self.total_steps()
+        count = min(steps, self.checkpoints or min(MOST_CHECKPOINTS, max(1, steps // CHECKPOINT_STEPS)))
+        return [steps * number // count for number in range(1, count + 1)]
+
+
+class ReproduceOptions(RepeatOptions):
+    recipe: Recipe = Field(
+        "fast", description="`published` uses the paper's sampling, model, networks and steps throughout."
+    )
+    seeds: int = Field(
+        5, ge=1, le=100, description="Policies to train on each reward, and repeats of a study."
+    )
+    queries: int = Field(5000, ge=1, le=1_000_000, description="Pairs to label in each dataset.")
+    fit_steps: int | None = Field(
+        None, ge=1, le=10_000_000, description="Optimiser steps for each model. By default, the recipe's."
+    )
+    steps: int | None = Field(
+        None, ge=1, le=100_000_000, description="Steps of offline RL. By default, the recipe's."
+    )
+    bc_steps: int | None = Field(
+        None, ge=1, le=10_000_000, description="Steps of behavioural cloning. By default, the recipe's."
+    )

@@ -1,27 +1,37 @@
 """What a run can be asked to do."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from keystate.specs.base import Digest, Name, Reference, Seed, Spec
+from keystate.errors import InvalidInput
+from keystate.specs.base import Digest, EnvironmentId, Name, Reference, Seed, Spec
 from keystate.specs.options import (
     RANKINGS,
+    Algorithm,
+    EvaluateOptions,
     ExplainOptions,
     FitOptions,
     GenerateOptions,
     ImportOptions,
     PerturbOptions,
+    RecordOptions,
+    ReproduceOptions,
 )
 from keystate.specs.results import (
     DatasetInfo,
+    EvaluationInfo,
     ExplanationInfo,
     Info,
     ModelInfo,
     PreferencesInfo,
+    ReproductionInfo,
     ScoresInfo,
     StudyInfo,
 )
+
+MOST_TESTS = 10_000
 
 
 class Task(Spec):
@@ -39,6 +49,15 @@ class RecordDemo(Task):
     name: Name
     episodes: int = Field(100, ge=1, le=1000)
     seed: Seed = 0
+
+
+class RecordDataset(Task, RecordOptions):
+    """`policy` is an upload that holds one exported policy. Without it, play is random."""
+
+    makes = DatasetInfo
+    env: EnvironmentId
+    name: Name
+    policy: Digest | None = None
 
 
 class GeneratePreferences(Task, GenerateOptions):
@@ -95,6 +114,47 @@ class Perturb(Task, PerturbOptions):
         return self
 
 
+class Evaluate(Task, EvaluateOptions):
+    makes = EvaluationInfo
+    models: tuple[Reference, ...] = Field(min_length=1, max_length=16)
+    dataset: Reference | None = None
+
+
+class Subject(Spec):
+    """One dataset of a reproduction. Validation fills in the rest."""
+
+    dataset: Reference
+    title: Reference | None = None
+    expert: bool | None = None
+    algo: Algorithm | None = None
+    frames: bool | None = None
+    env: str | None = None
+
+
+def subjects(datasets: Sequence[str], experts: Sequence[str] | None) -> list[Subject]:
+    for name in set(experts or ()) - set(datasets):
+        raise InvalidInput(f"The expert {name!r:.130} is not among the datasets. Add it to them.")
+    return [
+        Subject.checked(dataset=name, expert=None if experts is None else name in experts)
+        for name in dict.fromkeys(datasets)
+    ]
+
+
+class Reproduce(Task, ReproduceOptions):
+    makes = ReproductionInfo
+    datasets: tuple[Subject, ...] = Field(min_length=1, max_length=100)
+
+    @model_validator(mode="after")
+    def _is_of_a_size_to_schedule(self) -> Self:
+        tests = len(self.datasets) * self.seeds * len(EvaluateOptions.taken_from(self).stops())
+        if tests > MOST_TESTS:
+            raise ValueError(
+                f"Datasets × seeds × checkpoints is {tests:,}, and a run takes {MOST_TESTS:,}. "
+                "Split the datasets over several runs."
+            )
+        return self
+
+
 class RunRequest(Spec):
     """Holds exactly one task."""
 
@@ -106,6 +166,9 @@ class RunRequest(Spec):
     score_dataset: ScoreDataset | None = None
     perturb: Perturb | None = None
     explain: Explain | None = None
+    record_dataset: RecordDataset | None = None
+    evaluate: Evaluate | None = None
+    reproduce: Reproduce | None = None
 
     @classmethod
     def of(cls, task: Task) -> Self:

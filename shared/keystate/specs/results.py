@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from keystate.specs.base import Spec
-from keystate.specs.options import Method, Penalties, Recipe
+from keystate.specs.options import Algorithm, Method, Penalties, Recipe
 
 SCORE_NAMES = ("importance", "weight", "reward", "percentile", "far", "spread")
 
@@ -43,6 +43,10 @@ class DatasetInfo(Info):
     action_shape: tuple[int, ...] = ()
     mean_return: float | None = None
     environment: Environment | None = None
+
+    @property
+    def env_id(self) -> str | None:
+        return self.environment.id if self.environment else None
 
 
 class PreferencesInfo(Info):
@@ -89,6 +93,7 @@ class ModelInfo(Info):
     features: tuple[str, ...] = ()
     actions: bool
     action_shape: tuple[int, ...] = ()
+    mask: tuple[str, ...] = ()
     members: int
     lambda1: float
     lambda2: float
@@ -193,3 +198,50 @@ class StudyInfo(Info):
     arms: tuple[Arm, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     verdict: tuple[str, ...] = ()
+
+
+class RewardArm(Spec):
+    """The policies trained on one reward. `returns` holds each seed's mean over its test episodes, and
+    `curve` the mean of those at each checkpoint. Only a learned reward has a `model`."""
+
+    reward: Literal["learned", "true", "constant"]
+    model: str | None = None
+    method: Method | None = None
+    mean: float
+    stderr: float | None = None
+    returns: tuple[float, ...] = ()
+    normalised: float | None = None
+    normalised_stderr: float | None = None
+    curve: tuple[float, ...] = ()
+
+
+class EvaluationInfo(Info):
+    kind = "evaluation"
+    dataset: str
+    environment: str
+    algo: Algorithm
+    recipe: Recipe
+    steps: int
+    ending: Literal["bad", "good"]
+    seeds: int
+    episodes: int
+    episode_steps: int | None = None
+    checkpoint_steps: tuple[int, ...] = ()
+    dataset_return: float | None = None
+    arms: tuple[RewardArm, ...] = ()
+    verdict: tuple[str, ...] = ()
+
+
+class Reproduced(Spec):
+    title: str
+    evaluation: EvaluationInfo
+    study: StudyInfo | None = None
+
+
+class ReproductionInfo(Info):
+    kind = "reproduction"
+    datasets: tuple[Reproduced, ...] = ()
+
+
+# The results that have a report. They have no names, so their runs keep them.
+REPORTED = (StudyInfo, ExplanationInfo, EvaluationInfo, ReproductionInfo)

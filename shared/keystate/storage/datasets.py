@@ -1,12 +1,13 @@
 """Datasets: columns of steps in memory-mapped shards, and a table of episodes."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from keystate import limits
-from keystate.core.inputs import model_inputs
+from keystate.core.inputs import Rows, Table, model_inputs
+from keystate.core.screens import SIDE, as_screens, is_image
 from keystate.core.segments import Segments
 from keystate.episodes import Episode, Source
 from keystate.errors import InvalidInput
@@ -14,6 +15,8 @@ from keystate.specs.results import DatasetInfo
 from keystate.storage.artifacts import Artifacts, Draft
 
 SHARD_BYTES = 64 * 2**20
+# Each holds a file open.
+MAPPED_SHARDS = 200
 
 
 class _ColumnWriter:
@@ -35,9 +38,17 @@ class _ColumnWriter:
             self._pending, self._pending_bytes, self._shards = [], 0, self._shards + 1
 
 
+def _screens(states: np.ndarray) -> np.ndarray | None:
+    """Frames as models see them, unless they are that already."""
+    if not is_image(states.shape[1:]) or states.shape[1:] == (SIDE, SIDE):
+        return None
+    return as_screens(states).reshape(-1, SIDE, SIDE)
+
+
 def _columns(episode: Episode) -> dict[str, np.ndarray]:
     columns = {
         "states": episode.states,
+        "screens": _screens(episode.states),
         "actions": episode.actions,
         "rewards": episode.rewards,
         # A copy, since a view would keep the whole episode in memory until this short column is flushed.
@@ -95,14 +106,23 @@ class Dataset:
 
     def __init__(self, artifacts: Artifacts, digest: str) -> None:
         self._artifacts = artifacts
-        self._blobs = artifacts.manifest(digest, DatasetInfo).blobs
+        self._blobs = blobs = artifacts.manifest(digest, DatasetInfo).blobs
         self.info = artifacts.info(digest, DatasetInfo)
-        self._shapes: dict[str, list[tuple[int, ...]]] = {}
+        self.has_images = is_image(self.info.state_shape)
+        self._layouts: dict[str, tuple[np.ndarray, tuple[int, ...]]] = {}
+        # Frames are read a batch at a time, and mapping a shard for each would cost more than the batch.
+        self._mapped = lru_cache(MAPPED_SHARDS)(
+            lambda column, number: artifacts.array(blobs[f"{column}/{number}"])
+        )
 
     @cached_property
     def episodes(self) -> Segments:
         lengths = self._artifacts.array(self._blobs["lengths"])
         return Segments(np.cumsum(lengths) - lengths, lengths)
+
+    @property
+    def terminated(self) -> np.ndarray:
+        return self._artifacts.array(self._blobs["terminated"])
 
     def locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The episode of each row, and its step within that."""
@@ -115,26 +135,55 @@ class Dataset:
             yield self._artifacts.array(blob)
             number += 1
 
+    def _shard(self, column: str, number: int) -> np.ndarray:
+        return self._artifacts.array(self._blobs[f"{column}/{number}"])
+
     def read(self, column: str, rows: np.ndarray | None = None, dtype: type = np.float32) -> np.ndarray:
         """A copy of the column, or of the given rows of it."""
-        count = self.info.steps if rows is None else len(rows)
         # Remembered, so that reading block after block fetches only the shards that each block lies in.
-        if column not in self._shapes:
-            self._shapes[column] = [shard.shape for shard in self.shards(column)]
-        values: np.ndarray = np.empty((count, *self._shapes[column][0][1:]), dtype)
-        start = 0
-        for number, (length, *_) in enumerate(self._shapes[column]):
-            blob, end = self._blobs[f"{column}/{number}"], start + length
-            if rows is None:
-                values[start:end] = self._artifacts.array(blob)
-            elif len(here := np.flatnonzero((start <= rows) & (rows < end))):
-                values[here] = self._artifacts.array(blob).take(rows[here] - start, axis=0)
-            start = end
+        if column not in self._layouts:
+            shapes = [shard.shape for shard in self.shards(column)]
+            self._layouts[column] = np.cumsum([0, *(shape[0] for shape in shapes)]), shapes[0][1:]
+        bounds, shape = self._layouts[column]
+        values: np.ndarray = np.empty((bounds[-1] if rows is None else len(rows), *shape), dtype)
+        if rows is None:
+            for start, part in zip(bounds, self.shards(column), strict=False):
+                values[start : start + len(part)] = part
+            return values
+        shard = self._mapped if len(shape) > 1 else self._shard
+        numbers = np.searchsorted(bounds, rows, side="right") - 1
+        for number in np.flatnonzero(np.bincount(numbers)).tolist():
+            here = np.flatnonzero(numbers == number)
+            values[here] = shard(column, number).take(rows[here] - bounds[number], axis=0)
         return values
+
+    def states(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """Vectors as float32, or screens as uint8."""
+        if not self.has_images:
+            return self.read("states", rows)
+        return as_screens(self.read("screens" if "screens/0" in self._blobs else "states", rows, np.uint8))
 
     def inputs(self, rows: np.ndarray | None = None, *, actions: bool) -> np.ndarray:
         """What a model takes for each row."""
-        return model_inputs(self.read("states", rows), self.read("actions", rows) if actions else None)
+        return model_inputs(self.states(rows), self.read("actions", rows) if actions else None)
+
+    def table(self, rows: np.ndarray | None = None, *, actions: bool) -> Rows:
+        """As `inputs`, but screens stay where they are stored until they are asked for."""
+        if not self.has_images:
+            return self.inputs(rows, actions=actions)
+        shape = (
+            self.info.steps if rows is None else len(rows),
+            self.inputs(np.arange(1), actions=actions).size,
+        )
+        return Table(shape, lambda some: self.inputs(some if rows is None else rows[some], actions=actions))
+
+    def final_states(self) -> np.ndarray | None:
+        """The state that follows each episode, as `states` gives them, if the dataset has those."""
+        parts = [
+            as_screens(shard) if self.has_images else shard.astype(np.float32)
+            for shard in self.shards("final_states")
+        ]
+        return np.concatenate(parts) if parts else None
 
     def returns(self, segments: Segments) -> np.ndarray:
         return segments.totals(self.read("rewards", dtype=np.float64))

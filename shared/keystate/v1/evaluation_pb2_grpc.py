@@ -27,7 +27,8 @@ if _version_not_supported:
 
 
 class EvaluationStub(object):
-    """Owns study protocols and their results. A study is a run: submit a Perturb to the Orchestrator.
+    """Owns study protocols and their results. Each is a run: submit a Perturb, an Evaluate or a Reproduce to
+    the Orchestrator.
     """
 
     def __init__(self, channel):
@@ -41,6 +42,16 @@ class EvaluationStub(object):
                 request_serializer=keystate_dot_v1_dot_evaluation__pb2.Perturb.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_evaluation__pb2.Perturb.FromString,
                 _registered_method=True)
+        self.ValidateEvaluate = channel.unary_unary(
+                '/keystate.v1.Evaluation/ValidateEvaluate',
+                request_serializer=keystate_dot_v1_dot_evaluation__pb2.Evaluate.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_evaluation__pb2.Evaluate.FromString,
+                _registered_method=True)
+        self.ValidateReproduce = channel.unary_unary(
+                '/keystate.v1.Evaluation/ValidateReproduce',
+                request_serializer=keystate_dot_v1_dot_evaluation__pb2.Reproduce.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_evaluation__pb2.Reproduce.FromString,
+                _registered_method=True)
         self.GetStudy = channel.unary_unary(
                 '/keystate.v1.Evaluation/GetStudy',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
@@ -51,16 +62,54 @@ class EvaluationStub(object):
                 request_serializer=keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_common__pb2.Report.FromString,
                 _registered_method=True)
+        self.GetEvaluation = channel.unary_unary(
+                '/keystate.v1.Evaluation/GetEvaluation',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_evaluation__pb2.EvaluationInfo.FromString,
+                _registered_method=True)
+        self.GetEvaluationReport = channel.unary_unary(
+                '/keystate.v1.Evaluation/GetEvaluationReport',
+                request_serializer=keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.Report.FromString,
+                _registered_method=True)
+        self.ReadPolicy = channel.unary_stream(
+                '/keystate.v1.Evaluation/ReadPolicy',
+                request_serializer=keystate_dot_v1_dot_evaluation__pb2.PolicyRequest.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_evaluation__pb2.PolicyPiece.FromString,
+                _registered_method=True)
+        self.GetReproduction = channel.unary_unary(
+                '/keystate.v1.Evaluation/GetReproduction',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_evaluation__pb2.ReproductionInfo.FromString,
+                _registered_method=True)
+        self.GetReproductionReport = channel.unary_unary(
+                '/keystate.v1.Evaluation/GetReproductionReport',
+                request_serializer=keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.Report.FromString,
+                _registered_method=True)
 
 
 class EvaluationServicer(object):
-    """Owns study protocols and their results. A study is a run: submit a Perturb to the Orchestrator.
+    """Owns study protocols and their results. Each is a run: submit a Perturb, an Evaluate or a Reproduce to
+    the Orchestrator.
     """
 
     def ValidatePerturb(self, request, context):
         """Returns the request with digests in place of names, or says why it cannot run. It makes the
         environment once, so that a missing or unsuitable one is found before any policy is trained.
         """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ValidateEvaluate(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ValidateReproduce(self, request, context):
+        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -78,6 +127,39 @@ class EvaluationServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetEvaluation(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetEvaluationReport(self, request, context):
+        """index.html, and returns.json with the return of every test episode at every checkpoint.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadPolicy(self, request, context):
+        """Streams one policy of an evaluation, as a safetensors file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReproduction(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReproductionReport(self, request, context):
+        """index.html and results.json.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EvaluationServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -86,6 +168,16 @@ def add_EvaluationServicer_to_server(servicer, server):
                     request_deserializer=keystate_dot_v1_dot_evaluation__pb2.Perturb.FromString,
                     response_serializer=keystate_dot_v1_dot_evaluation__pb2.Perturb.SerializeToString,
             ),
+            'ValidateEvaluate': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateEvaluate,
+                    request_deserializer=keystate_dot_v1_dot_evaluation__pb2.Evaluate.FromString,
+                    response_serializer=keystate_dot_v1_dot_evaluation__pb2.Evaluate.SerializeToString,
+            ),
+            'ValidateReproduce': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateReproduce,
+                    request_deserializer=keystate_dot_v1_dot_evaluation__pb2.Reproduce.FromString,
+                    response_serializer=keystate_dot_v1_dot_evaluation__pb2.Reproduce.SerializeToString,
+            ),
             'GetStudy': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStudy,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
@@ -93,6 +185,31 @@ def add_EvaluationServicer_to_server(servicer, server):
             ),
             'GetReport': grpc.unary_unary_rpc_method_handler(
                     servicer.GetReport,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.ReportRequest.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.Report.SerializeToString,
+            ),
+            'GetEvaluation': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEvaluation,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_evaluation__pb2.EvaluationInfo.SerializeToString,
+            ),
+            'GetEvaluationReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEvaluationReport,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.ReportRequest.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.Report.SerializeToString,
+            ),
+            'ReadPolicy': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadPolicy,
+                    request_deserializer=keystate_dot_v1_dot_evaluation__pb2.PolicyRequest.FromString,
+                    response_serializer=keystate_dot_v1_dot_evaluation__pb2.PolicyPiece.SerializeToString,
+            ),
+            'GetReproduction': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReproduction,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_evaluation__pb2.ReproductionInfo.SerializeToString,
+            ),
+            'GetReproductionReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReproductionReport,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.ReportRequest.FromString,
                     response_serializer=keystate_dot_v1_dot_common__pb2.Report.SerializeToString,
             ),
@@ -105,7 +222,8 @@ def add_EvaluationServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Evaluation(object):
-    """Owns study protocols and their results. A study is a run: submit a Perturb to the Orchestrator.
+    """Owns study protocols and their results. Each is a run: submit a Perturb, an Evaluate or a Reproduce to
+    the Orchestrator.
     """
 
     @staticmethod
@@ -125,6 +243,60 @@ class Evaluation(object):
             '/keystate.v1.Evaluation/ValidatePerturb',
             keystate_dot_v1_dot_evaluation__pb2.Perturb.SerializeToString,
             keystate_dot_v1_dot_evaluation__pb2.Perturb.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateEvaluate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Evaluation/ValidateEvaluate',
+            keystate_dot_v1_dot_evaluation__pb2.Evaluate.SerializeToString,
+            keystate_dot_v1_dot_evaluation__pb2.Evaluate.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateReproduce(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Evaluation/ValidateReproduce',
+            keystate_dot_v1_dot_evaluation__pb2.Reproduce.SerializeToString,
+            keystate_dot_v1_dot_evaluation__pb2.Reproduce.FromString,
             options,
             channel_credentials,
             insecure,
@@ -177,6 +349,141 @@ class Evaluation(object):
             request,
             target,
             '/keystate.v1.Evaluation/GetReport',
+            keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.Report.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEvaluation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Evaluation/GetEvaluation',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_evaluation__pb2.EvaluationInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEvaluationReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Evaluation/GetEvaluationReport',
+            keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.Report.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/keystate.v1.Evaluation/ReadPolicy',
+            keystate_dot_v1_dot_evaluation__pb2.PolicyRequest.SerializeToString,
+            keystate_dot_v1_dot_evaluation__pb2.PolicyPiece.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReproduction(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Evaluation/GetReproduction',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_evaluation__pb2.ReproductionInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReproductionReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Evaluation/GetReproductionReport',
             keystate_dot_v1_dot_common__pb2.ReportRequest.SerializeToString,
             keystate_dot_v1_dot_common__pb2.Report.FromString,
             options,

@@ -48,6 +48,26 @@ class RecordDemo(_message.Message):
     seed: int
     def __init__(self, name: _Optional[str] = ..., episodes: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
 
+class RecordDataset(_message.Message):
+    __slots__ = ("env", "name", "policy", "episodes", "episode_steps", "noise", "raw", "seed")
+    ENV_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    EPISODES_FIELD_NUMBER: _ClassVar[int]
+    EPISODE_STEPS_FIELD_NUMBER: _ClassVar[int]
+    NOISE_FIELD_NUMBER: _ClassVar[int]
+    RAW_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    env: str
+    name: str
+    policy: str
+    episodes: int
+    episode_steps: int
+    noise: float
+    raw: bool
+    seed: int
+    def __init__(self, env: _Optional[str] = ..., name: _Optional[str] = ..., policy: _Optional[str] = ..., episodes: _Optional[int] = ..., episode_steps: _Optional[int] = ..., noise: _Optional[float] = ..., raw: bool = ..., seed: _Optional[int] = ...) -> None: ...
+
 class GeneratePreferences(_message.Message):
     __slots__ = ("dataset", "name", "queries", "labels_per_pair", "episodes", "segments", "length", "seed", "sampling", "teacher")
     DATASET_FIELD_NUMBER: _ClassVar[int]

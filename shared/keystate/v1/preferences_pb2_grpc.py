@@ -54,6 +54,11 @@ class PreferencesStub(object):
                 request_serializer=keystate_dot_v1_dot_preferences__pb2.RecordDemo.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_preferences__pb2.RecordDemo.FromString,
                 _registered_method=True)
+        self.ValidateRecordDataset = channel.unary_unary(
+                '/keystate.v1.Preferences/ValidateRecordDataset',
+                request_serializer=keystate_dot_v1_dot_preferences__pb2.RecordDataset.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_preferences__pb2.RecordDataset.FromString,
+                _registered_method=True)
         self.ValidateGeneratePreferences = channel.unary_unary(
                 '/keystate.v1.Preferences/ValidateGeneratePreferences',
                 request_serializer=keystate_dot_v1_dot_preferences__pb2.GeneratePreferences.SerializeToString,
@@ -114,7 +119,7 @@ class PreferencesServicer(object):
     """
 
     def Upload(self, request_iterator, context):
-        """Stores the files of one dataset, label sheet or ranking. Nothing is kept unless the stream ends well.
+        """Stores the files of one dataset, label sheet, ranking or policy. Nothing is kept unless the stream ends well.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -128,6 +133,12 @@ class PreferencesServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ValidateRecordDemo(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ValidateRecordDataset(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -210,6 +221,11 @@ def add_PreferencesServicer_to_server(servicer, server):
                     servicer.ValidateRecordDemo,
                     request_deserializer=keystate_dot_v1_dot_preferences__pb2.RecordDemo.FromString,
                     response_serializer=keystate_dot_v1_dot_preferences__pb2.RecordDemo.SerializeToString,
+            ),
+            'ValidateRecordDataset': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateRecordDataset,
+                    request_deserializer=keystate_dot_v1_dot_preferences__pb2.RecordDataset.FromString,
+                    response_serializer=keystate_dot_v1_dot_preferences__pb2.RecordDataset.SerializeToString,
             ),
             'ValidateGeneratePreferences': grpc.unary_unary_rpc_method_handler(
                     servicer.ValidateGeneratePreferences,
@@ -347,6 +363,33 @@ class Preferences(object):
             '/keystate.v1.Preferences/ValidateRecordDemo',
             keystate_dot_v1_dot_preferences__pb2.RecordDemo.SerializeToString,
             keystate_dot_v1_dot_preferences__pb2.RecordDemo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateRecordDataset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/ValidateRecordDataset',
+            keystate_dot_v1_dot_preferences__pb2.RecordDataset.SerializeToString,
+            keystate_dot_v1_dot_preferences__pb2.RecordDataset.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Train(_message.Message):
-    __slots__ = ("preferences", "name", "method", "recipe", "steps", "lambda1", "lambda2", "seed", "actions", "members", "decay")
+    __slots__ = ("preferences", "name", "method", "recipe", "steps", "lambda1", "lambda2", "seed", "actions", "members", "decay", "mask")
     PREFERENCES_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +19,7 @@ class Train(_message.Message):
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
     MEMBERS_FIELD_NUMBER: _ClassVar[int]
     DECAY_FIELD_NUMBER: _ClassVar[int]
+    MASK_FIELD_NUMBER: _ClassVar[int]
     preferences: str
     name: str
     method: str
@@ -30,7 +31,8 @@ class Train(_message.Message):
     actions: bool
     members: int
     decay: float
-    def __init__(self, preferences: _Optional[str] = ..., name: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., steps: _Optional[int] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., seed: _Optional[int] = ..., actions: bool = ..., members: _Optional[int] = ..., decay: _Optional[float] = ...) -> None: ...
+    mask: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, preferences: _Optional[str] = ..., name: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., steps: _Optional[int] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., seed: _Optional[int] = ..., actions: bool = ..., members: _Optional[int] = ..., decay: _Optional[float] = ..., mask: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Trial(_message.Message):
     __slots__ = ("lambda1", "lambda2", "held_out_pairs", "loss", "accuracy", "decay", "brief")
@@ -51,7 +53,7 @@ class Trial(_message.Message):
     def __init__(self, lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., loss: _Optional[float] = ..., accuracy: _Optional[float] = ..., decay: _Optional[float] = ..., brief: bool = ...) -> None: ...
 
 class ModelInfo(_message.Message):
-    __slots__ = ("digest", "name", "preferences", "dataset", "method", "recipe", "seed", "state_shape", "features", "lambda1", "lambda2", "held_out_pairs", "held_out_accuracy", "unseen_episodes", "unseen_accuracy", "search", "decay", "actions", "action_shape", "members", "agreement", "learned_nothing")
+    __slots__ = ("digest", "name", "preferences", "dataset", "method", "recipe", "seed", "state_shape", "features", "lambda1", "lambda2", "held_out_pairs", "held_out_accuracy", "unseen_episodes", "unseen_accuracy", "search", "decay", "actions", "action_shape", "members", "agreement", "learned_nothing", "mask")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PREFERENCES_FIELD_NUMBER: _ClassVar[int]
@@ -74,6 +76,7 @@ class ModelInfo(_message.Message):
     MEMBERS_FIELD_NUMBER: _ClassVar[int]
     AGREEMENT_FIELD_NUMBER: _ClassVar[int]
     LEARNED_NOTHING_FIELD_NUMBER: _ClassVar[int]
+    MASK_FIELD_NUMBER: _ClassVar[int]
     digest: str
     name: str
     preferences: str
@@ -96,7 +99,8 @@ class ModelInfo(_message.Message):
     members: int
     agreement: float
     learned_nothing: bool
-    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., preferences: _Optional[str] = ..., dataset: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., seed: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., held_out_accuracy: _Optional[float] = ..., unseen_episodes: _Optional[int] = ..., unseen_accuracy: _Optional[float] = ..., search: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., decay: _Optional[float] = ..., actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., members: _Optional[int] = ..., agreement: _Optional[float] = ..., learned_nothing: bool = ...) -> None: ...
+    mask: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., preferences: _Optional[str] = ..., dataset: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., seed: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., held_out_accuracy: _Optional[float] = ..., unseen_episodes: _Optional[int] = ..., unseen_accuracy: _Optional[float] = ..., search: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., decay: _Optional[float] = ..., actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., members: _Optional[int] = ..., agreement: _Optional[float] = ..., learned_nothing: bool = ..., mask: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ModelPiece(_message.Message):
     __slots__ = ("architecture", "numbers")

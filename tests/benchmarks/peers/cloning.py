@@ -5,6 +5,7 @@ import json
 import mujoco
 import numpy as np
 
+from keystate.core.player import Player
 from keystate.core.policy import Policies
 from keystate.simulation.rollouts import episode_returns, episode_seeds
 from keystate.specs.options import CloneOptions
@@ -38,7 +39,7 @@ def ours(bench, seed, steps):
     artifacts = artifacts_of(bench.home)
     bench.run("perturb", "model", "--seeds", seed + 1, "--bc-steps", steps, "--episodes", 1, cold=False)
     job = max(cloning_jobs(artifacts), key=lambda result: result["finished"])
-    policies = Policies.load(artifacts.blob(job["artifact"], PoliciesInfo, "policies.safetensors"))
+    policies = Policies.load(artifacts.blob(job["artifact"], PoliciesInfo, f"seed-{seed}.safetensors"))
     seconds = (job["finished"] - job["started"]) / policies.count
     return seconds, lambda states: policies.act(states.repeat(policies.count, axis=0))[:1]
 
@@ -70,7 +71,7 @@ def write_work(bench):
     ends = np.isin(np.arange(dataset.info.steps) + 1, np.cumsum(dataset.episodes.lengths))
     np.savez(bench.home / "cloning.npz", states=dataset.read("states"), actions=actions, ends=ends)
     starts = episode_seeds(10, np.random.default_rng(0))
-    return lambda policy: episode_returns(simulator, policy, 1, starts).mean()
+    return lambda policy: episode_returns(simulator, Player(policy), 1, starts).mean()
 
 
 def compare(bench, rounds):
