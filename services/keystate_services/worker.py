@@ -37,6 +37,7 @@ FUNCTIONS: dict[type[jobs.JobSpec], str] = {
     jobs.ExplainScores: "scoring.explanation:explain_scores",
     jobs.ClonePolicies: "evaluation.perturbation:clone_policies",
     jobs.TrainPolicies: "evaluation.offline:train_policies",
+    jobs.CheckPolicies: "evaluation.fallback:check_policies",
     jobs.RollOut: "evaluation.testing:roll_out",
     jobs.SummariseStudy: "evaluation.summary:summarise_study",
     jobs.SummariseEvaluation: "evaluation.outcome:summarise_evaluation",

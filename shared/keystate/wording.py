@@ -66,7 +66,8 @@ def evaluation_table(info: EvaluationInfo) -> list[list[str]]:
     rows = [["Trained on", "Return", *["Normalised"] * (info.arms[0].normalised is not None), "Each seed"]]
     for title, arm in zip(reward_titles(info.arms), info.arms, strict=True):
         normalised = [] if arm.normalised is None else [estimate(arm.normalised, arm.normalised_stderr)]
-        seeds = "; ".join(estimate(each, None) for each in arm.returns)
+        notes = (f" (strength {each:g})" * (each < 1) for each in arm.strengths or [1.0] * len(arm.returns))
+        seeds = "; ".join(estimate(each, None) + note for each, note in zip(arm.returns, notes, strict=True))
         rows.append([title, estimate(arm.mean, arm.stderr), *normalised, seeds])
     return rows
 

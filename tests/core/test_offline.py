@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.distributions import Normal, kl_divergence
 
-from keystate.core.offline import brac, iql, qrdqn
+from keystate.core.offline import brac, gaussians, iql, qrdqn
 from keystate.core.offline.agents import Setup
-from keystate.core.offline.rewards import DISCOUNT, anchored, centred, scaled, stretch_means
+from keystate.core.offline.rewards import DISCOUNT, anchor, centred, scaled, stretch_means
 from keystate.core.offline.transitions import Transitions
 from keystate.core.policy import Policies
 from keystate.core.policy_file import some_policies
@@ -25,7 +25,7 @@ def test_stretches_stay_inside_their_episodes():
 @given(st.floats(-50, 50), st.floats(0.1, 100), st.booleans())
 def test_the_offset_and_scale_that_labels_leave_free_make_no_difference(offset, scale, good):
     def settled(rewards):
-        return scaled(anchored(rewards, episodes_of(500, 500), ending_is_good=good), 2.0)
+        return scaled(rewards - anchor(rewards, episodes_of(500, 500), ending_is_good=good), 2.0)
 
     rewards = settled(NOISE)
     np.testing.assert_allclose(settled(scale * (NOISE + offset)), rewards, atol=1e-3)
@@ -59,10 +59,28 @@ def test_no_transition_crosses_an_episodes_end(final_states):
     assert drawn == expected | ({2: (0, 1, 2, 1, 2, 3, True)} if final_states else {})
 
 
+def test_a_transition_of_several_steps_stops_at_its_episodes_end():
+    states, rewards = np.arange(7, dtype=np.float32)[:, None], np.array([1, 2, 4, -7, 0, 3, -3], np.float32)
+    data = Transitions(states, np.arange(7), [rewards], episodes_of(4, 3), np.array([True, False]), reach=3)
+    _, rows, sums, discounts, after = (each[0] for each in data.draw(200, [np.random.default_rng(0)]))
+    drawn = np.column_stack([sums, discounts, after])[np.unique(rows, return_index=True)[1]]
+    expected = [
+        (1 + 2 * 0.99 + 4 * 0.99**2, 0.99**3, 3),
+        (2 + 4 * 0.99 - 7 * 0.99**2, 0, 3),
+        (4 - 7 * 0.99, 0, 3),
+        (-7, 0, 3),
+        (3 * 0.99, 0.99**2, 6),
+        (3, 0.99, 6),
+    ]
+    np.testing.assert_allclose(drawn, expected, rtol=1e-5)
+
+
 def test_the_divergence_is_that_of_the_two_gaussians():
-    policy, clone = (brac.Gaussian(*torch.from_numpy(each).view(2, 50, 5)) for each in np.split(NOISE, 2))
+    policy, clone = (
+        gaussians.Gaussian(*torch.from_numpy(each).view(2, 50, 5)) for each in np.split(NOISE, 2)
+    )
     expected = kl_divergence(*(Normal(each.mean, each.log_std.exp()) for each in (policy, clone))).sum(-1)
-    torch.testing.assert_close(brac.divergence(policy, clone), expected)
+    torch.testing.assert_close(gaussians.divergence(policy, clone), expected)
 
 
 def test_iqls_losses_by_hand():
@@ -100,9 +118,7 @@ def test_a_policy_does_not_depend_on_what_it_is_stacked_with(kind, screens):
         agent.learn(range(4))
     states = alone.setup.data.draw(20, [np.random.default_rng(0)])[0]
     stored = stack.finished().dump()
-    outputs = [
-        Policies.load(some_policies(stored, slice(place, place + 1))).act(states) for place in range(4)
-    ]
+    outputs = [Policies.load(some_policies([stored], [place])).act(states) for place in range(4)]
     errors = [np.abs(each - alone.finished().act(states)).max() for each in outputs]
     assert errors[2] < 0.01 * min(errors[:2] + errors[3:])
 
@@ -115,8 +131,8 @@ def test_what_an_early_end_means_decides_whether_a_policy_seeks_it(kind):
     actions[-1] = 0.5
     states, ends = rng.standard_normal((4000, 2), np.float32), np.flatnonzero(actions > 0) + 1
     episodes, learned = episodes_of(*np.diff(ends, prepend=0)), states[:, 0] - 9
-    settled = (anchored(learned, episodes, ending_is_good=good) for good in (False, True))
-    rewards = [scaled(each, kind.REWARD_DEVIATION) for each in settled]
+    settled = (learned - anchor(learned, episodes, ending_is_good=good) for good in (False, True))
+    rewards = [scaled(each, kind.REWARD_DEVIATIONS["fast"]) for each in settled]
     agent = kind(Setup(Transitions(states, actions, rewards, episodes, ends > 0), 1, [0], 300, EXACT))
     agent.learn(range(300))
     goes_on, leaves = agent.finished().act(np.stack([states[:200]] * 2)) < 0

@@ -10,7 +10,7 @@ from keystate.core.offline.agents import Agent, Setup
 from keystate.core.offline.brac import Brac
 from keystate.core.offline.iql import Iql
 from keystate.core.offline.qrdqn import QrDqn
-from keystate.core.offline.rewards import anchored, scaled
+from keystate.core.offline.rewards import anchor, scaled
 from keystate.core.offline.transitions import Transitions
 from keystate.core.policy import HISTORY
 from keystate.core.policy_file import some_policies
@@ -19,6 +19,7 @@ from keystate.specs.jobs import TrainPolicies
 from keystate.specs.results import PoliciesInfo, ScoresInfo
 from keystate.storage.datasets import Dataset
 from keystate.storage.policies import add_policies
+from keystate_services.evaluation.fallback import STRENGTHS
 from keystate_services.evaluation.testbed import Actions
 from keystate_services.runtime.environments import simulator_for
 from keystate_services.runtime.workspace import Workspace
@@ -32,7 +33,7 @@ def _rewards(spec: TrainPolicies, dataset: Dataset, work: Workspace) -> Iterator
     good = spec.ending == "good"
     for digest in work.numbered("scores"):
         learned = work.artifacts.arrays(digest, ScoresInfo)["reward"]
-        yield anchored(learned, dataset.episodes, ending_is_good=good)
+        yield learned - anchor(learned, dataset.episodes, ending_is_good=good)
     if dataset.info.mean_return is not None:
         yield dataset.read("rewards")
     yield np.full(dataset.info.steps, -1 if good else 1, np.float32)
@@ -60,26 +61,29 @@ def train_policies(spec: TrainPolicies, work: Workspace) -> str:
     data = Transitions(
         _with_final_states(dataset),
         actions.normalised(),
-        [scaled(each, kind.REWARD_DEVIATION) for each in _rewards(spec, dataset, work)],
+        [scaled(each, kind.REWARD_DEVIATIONS[spec.recipe]) for each in _rewards(spec, dataset, work)],
         dataset.episodes,
         dataset.terminated,
         HISTORY if dataset.has_images else 1,
+        kind.REACHES[spec.recipe],
     )
     if not len(data):
         raise NotPossible("No step of the dataset has a next state. Import longer episodes.")
-    compute, published = best_compute(allow_bfloat16=spec.recipe == "fast"), spec.recipe == "published"
-    agent = kind(Setup(data, actions.outputs, spec.seeds, spec.total_steps(), compute, published))
+    compute = best_compute(allow_bfloat16=spec.recipe == "fast")
+    agent = kind(Setup(data, actions.outputs, spec.seeds, spec.total_steps(), compute, spec.recipe))
     if spec.start:
         agent.resume(work.artifacts.blob(work.inputs["checkpoint"], PoliciesInfo, _CHECKPOINT))
     agent.learn(range(spec.start, spec.stop), work.progress)
-    policies = actions.fitted_to(agent.finished())
-    if not all(each.isfinite().all() for each in policies.parameters()):
+    if not all(each.isfinite().all() for each in agent.policies.parameters()):
         raise NotPossible("Training diverged. Give fewer --steps, or another --algo.")
-    stack = policies.dump()
+    candidates = (
+        agent.fallbacks(STRENGTHS) if spec.fallbacks and isinstance(agent, Brac) else [agent.finished()]
+    )
+    stacks = [actions.fitted_to(each).dump() for each in candidates]
     with work.artifacts.draft() as draft:
         if spec.stop < spec.total_steps():
             draft.file(_CHECKPOINT).write_bytes(agent.checkpoint())
         for place, seed in enumerate(spec.seeds):
-            add_policies(draft, seed, some_policies(stack, slice(place * data.arms, (place + 1) * data.arms)))
+            add_policies(draft, seed, some_policies(stacks, place * data.arms + np.arange(data.arms)))
         draft.add_array("policy_of_arm", np.arange(data.arms))
         return draft.commit(PoliciesInfo(dataset=dataset.info.digest), compute.describe())

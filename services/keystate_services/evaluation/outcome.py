@@ -48,6 +48,11 @@ def reward_verdict(arms: Sequence[RewardArm], models: Sequence[ModelInfo]) -> It
         if model.learned_nothing:
             yield f"{title}: {learned_nothing(model)}"
         yield f"{title} gives {', and '.join(_difference(arm, each)[1] for each in controls[::-1])}."
+    if weakened := sum(strength < 1 for arm in arms for strength in arm.strengths):
+        yield (
+            f"{weakened} of the {len(arms) * len(arms[0].returns)} policies earned less of their own reward "
+            "than the data's clone, and fell back towards it. --checks 0 turns that off."
+        )
     if len(arms[0].returns) == 1:
         yield "One seed gives no confidence interval, and any difference may be chance."
 
@@ -86,6 +91,15 @@ def summarise_evaluation(spec: SummariseEvaluation, work: Workspace) -> str:
     arms = [
         _arm(*each, means, references) for each, means in zip(subjects, returns.mean(axis=3), strict=True)
     ]
+    if spec.check_episodes():
+        kept = [
+            artifacts.manifest(each, PoliciesInfo).blobs["strengths"] for each in work.numbered("policies")
+        ]
+        strengths = np.stack([artifacts.array(blob) for blob in kept], axis=1).tolist()
+        arms = [
+            arm.model_copy(update={"strengths": tuple(each)})
+            for arm, each in zip(arms, strengths, strict=True)
+        ]
     info = EvaluationInfo.taken_from(
         spec,
         dataset=dataset.digest,

@@ -118,6 +118,6 @@ class Evaluation(EvaluationServicer):
                 f"There are {len(info.arms)} arms and {info.seeds} seeds. Count both from zero."
             )
         stack = read_policies(self._artifacts, info.digest, request.seed, EvaluationInfo)
-        data = some_policies(stack, slice(request.arm, request.arm + 1))
+        data = some_policies([stack], [request.arm])
         for start in range(0, len(data), CHUNK_BYTES):
             yield pb.PolicyPiece(data=data[start : start + CHUNK_BYTES])

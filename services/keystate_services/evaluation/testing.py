@@ -1,6 +1,5 @@
 """The job that plays one seed's policies in the environment."""
 
-from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -24,8 +23,7 @@ def roll_out(spec: RollOut, work: Workspace) -> str:
     artifacts, digest = work.artifacts, work.inputs["policies"]
     policies = Policies.load(read_policies(artifacts, digest, spec.seed))
     dataset = Dataset(artifacts, artifacts.info(digest, PoliciesInfo).dataset)
-    simulator = simulator_for(dataset, spec.env, work.environment_modules)
-    simulator = replace(simulator, step_limit=spec.episode_steps or simulator.step_limit)
+    simulator = simulator_for(dataset, spec.env, work.environment_modules).within(spec.episode_steps)
     # Every policy of a seed starts from the same states, so that arms differ only by their training.
     rng = np.random.default_rng([spec.seed, _TEST_EPISODES_STREAM])
     starts = episode_seeds(spec.episodes, rng)

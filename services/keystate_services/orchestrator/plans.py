@@ -67,19 +67,23 @@ def _study(options: PerturbOptions, scores: Node, own_rankings: Sequence[request
 def _evaluation(options: EvaluateOptions, dataset: str, scores: Sequence[Node]) -> Node:
     """A chain of jobs for each stack of seeds. So a checkpoint is an artifact like any other."""
     rewards, arms = _numbered("scores", scores), len(scores) + 2
-    inputs = dict(rewards)
+    inputs, checks = dict(rewards), options.check_episodes()
     for first in range(0, options.seeds, options.stack):
         seeds, earlier = range(options.seeds)[first:][: options.stack], dict[str, Node]()
         for start, stop in pairwise([0, *options.stops()]):
-            spec = jobs.TrainPolicies.taken_from(options, seeds=list(seeds), start=start, stop=stop)
+            spec = jobs.TrainPolicies.taken_from(
+                options, seeds=list(seeds), start=start, stop=stop, fallbacks=checks > 0
+            )
             cost = arms * len(seeds) * (stop - start) / OFFLINE_STEPS_IN_A_TRIAL
             earlier = {
                 "checkpoint": (trained := Node(spec, {"dataset": dataset, **rewards, **earlier}, cost))
             }
             for seed in seeds:
+                check = jobs.CheckPolicies.taken_from(options, checks=checks, seed=seed)
+                policies = Node(check, {"policies": trained, **rewards}, arms / 4) if checks else trained
                 test = jobs.RollOut.taken_from(options, seed=seed)
-                inputs[f"returns-{stop}/{seed}"] = Node(test, {"policies": trained}, arms / 8)
-                inputs[f"policies/{seed}"] = trained
+                inputs[f"returns-{stop}/{seed}"] = Node(test, {"policies": policies}, arms / 8)
+                inputs[f"policies/{seed}"] = policies
     return Node(jobs.SummariseEvaluation.taken_from(options), inputs, BRIEF)
 
 

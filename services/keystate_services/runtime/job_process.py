@@ -12,6 +12,9 @@ from pathlib import Path
 
 from keystate_services.runtime.queue import EVENTS, Event, Listener, Lost, Order, Progressed
 
+# Otherwise glibc returns each step's tensors to the kernel, and faults their pages in again.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20)}
+
 
 class JobProcess:
     """Orders go in and events come out as lines of JSON. The child exits when its input closes, so it
@@ -21,9 +24,7 @@ class JobProcess:
         self._scratch = scratch / uuid.uuid4().hex
         self._scratch.mkdir(parents=True)
         environment = {
-            # Otherwise glibc returns each step's tensors to the kernel, and faults their pages in again.
-            "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-            "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
+            **ALLOCATOR,
             **os.environ,
             # Fixed, because the order of a sum depends on it, and the same seed must give the same model.
             **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)),

@@ -29,7 +29,8 @@ def _datatype(output: str) -> str:
 def _array(tensor: pb.ModelInferRequest.InferInputTensor, raw: bytes | None) -> np.ndarray:
     if (dtype := _DTYPES.get(tensor.datatype)) is None:
         raise InvalidInput(
-            f"The input {tensor.name!r:.40} has the datatype {tensor.datatype!r:.20}. Send FP32, or UINT8 for frames."
+            f"The input {tensor.name!r:.40} has the datatype {tensor.datatype!r:.20}. "
+            "Send FP32, or UINT8 for frames."
         )
     if raw is None:
         # As floats, so that a pixel beyond 255 is refused and does not wrap round.

@@ -1,6 +1,6 @@
 """Play many episodes in step, so that one call of the policy serves them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
@@ -76,13 +76,14 @@ def episode_returns(
     policies: int,
     seeds: Sequence[int],
     progress: Progress = no_progress,
+    rewards: Callable[[Step], np.ndarray] = lambda step: step.rewards,
 ) -> np.ndarray:
     """The return of each policy (rows) from each seed (columns)."""
     returns = np.zeros((policies, len(seeds)))
     for first, steps in _waves(simulator, player, policies, seeds):
         wave = returns[:, first : first + EPISODES_AT_ONCE]
         for number, step in enumerate(steps):
-            wave += step.rewards.reshape(wave.shape)
+            wave += rewards(step).reshape(wave.shape)
             progress((first + wave.shape[1] * number / simulator.step_limit) / len(seeds))
     return returns
 

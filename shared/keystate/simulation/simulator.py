@@ -130,6 +130,9 @@ class Simulator:
             _check_actions(env)
         return replace(simulator, state_width=spaces.flatdim(env.observation_space))
 
+    def within(self, step_limit: int | None) -> Self:
+        return replace(self, step_limit=step_limit or self.step_limit)
+
     def make(self) -> Env:
         limit = self.step_limit * (arcade.FRAME_SKIP if self.screens else 1)
         make = partial(gym.make, self.id, max_episode_steps=limit, disable_env_checker=True)

@@ -145,13 +145,27 @@ class ClonePolicies(JobSpec, CloneOptions):
 
 
 class TrainPolicies(JobSpec, OfflineOptions):
-    """The steps from `start` to `stop`. Unless they are the first, it goes on from its input `checkpoint`."""
+    """The steps from `start` to `stop`. Unless they are the first, it goes on from its input `checkpoint`.
 
+    With `fallbacks`, it gives the candidates that `CheckPolicies` chooses from.
+    """
+
+    version = 2
     activity = "Training policies"
     queue = "gpu"
     seeds: tuple[Seed, ...]
     start: int
     stop: int
+    fallbacks: bool
+
+
+class CheckPolicies(JobSpec):
+    activity = "Checking policies against their clone"
+    env: str | None
+    episode_steps: int | None
+    ending: str
+    checks: int
+    seed: Seed
 
 
 class RollOut(JobSpec):

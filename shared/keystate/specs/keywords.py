@@ -72,6 +72,7 @@ class Evaluate(TypedDict, total=False):
     episodes: int
     episode_steps: int | None
     checkpoints: int | None
+    checks: int | None
     stack: int
     seeds: int
     dataset: str | None
@@ -81,6 +82,7 @@ class Reproduce(TypedDict, total=False):
     episodes: int
     episode_steps: int | None
     checkpoints: int | None
+    checks: int | None
     stack: int
     recipe: Literal["fast", "published"]
     seeds: int

@@ -22,7 +22,8 @@ WEIGHTED_METHODS = ("importance", "paper")
 Teacher = Literal["stochastic", "oracle", "mistake", "myopic", "skip", "equal"]
 Algorithm = Literal["brac", "iql", "qrdqn"]
 ALGORITHM_TITLES = {"brac": "BRAC-v", "iql": "IQL", "qrdqn": "QR-DQN"}
-OFFLINE_STEPS = {"fast": 20_000, "published": 1_000_000}
+OFFLINE_STEPS = {"fast": 10_000, "published": 1_000_000}
+CHECKS = {"fast": 5, "published": 0}
 CHECKPOINT_STEPS, MOST_CHECKPOINTS = 5000, 20
 PAPER_SEGMENTS = 750
 ENSEMBLE, IMAGE_ENSEMBLE, IMAGE_DECAY = 4, 2, 0.1
@@ -277,6 +278,14 @@ class RepeatOptions(RollOutOptions):
         description="Times that the policies are saved and tested, the end included. A lost job goes on from "
         f"the last. By default every {CHECKPOINT_STEPS:,} steps, and at most {MOST_CHECKPOINTS} times.",
     )
+    checks: int | None = Field(
+        None,
+        ge=0,
+        le=100,
+        description="Episodes in which a BRAC-v policy must earn as much of its own reward as the data's "
+        f"clone does, or fall back towards that. By default {CHECKS['fast']}, or none as published. "
+        "0 is wholly offline.",
+    )
     stack: int = Field(
         1,
         ge=1,
@@ -287,6 +296,9 @@ class RepeatOptions(RollOutOptions):
 
 class EvaluateOptions(RepeatOptions, OfflineOptions):
     seeds: int = Field(3, ge=1, le=100, description="Policies to train on each reward.")
+
+    def check_episodes(self) -> int:
+        return (CHECKS[self.recipe] if self.checks is None else self.checks) * (self.algo == "brac")
 
     def stops(self) -> list[int]:
         """The steps after which there is a checkpoint."""

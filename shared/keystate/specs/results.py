@@ -202,7 +202,8 @@ class StudyInfo(Info):
 
 class RewardArm(Spec):
     """The policies trained on one reward. `returns` holds each seed's mean over its test episodes, and
-    `curve` the mean of those at each checkpoint. Only a learned reward has a `model`."""
+    `curve` the mean of those at each checkpoint. Only a learned reward has a `model`. `strengths` says how
+    much of its change from the data's clone each seed's policy kept, if it was checked against that."""
 
     reward: Literal["learned", "true", "constant"]
     model: str | None = None
@@ -213,6 +214,7 @@ class RewardArm(Spec):
     normalised: float | None = None
     normalised_stderr: float | None = None
     curve: tuple[float, ...] = ()
+    strengths: tuple[float, ...] = ()
 
 
 class EvaluationInfo(Info):

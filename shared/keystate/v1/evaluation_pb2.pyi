@@ -103,7 +103,7 @@ class StudyInfo(_message.Message):
     def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., model: _Optional[str] = ..., dataset: _Optional[str] = ..., scores: _Optional[str] = ..., environment: _Optional[str] = ..., seeds: _Optional[int] = ..., episodes: _Optional[int] = ..., bc_steps: _Optional[int] = ..., baseline: _Optional[float] = ..., baseline_stderr: _Optional[float] = ..., baseline_returns: _Optional[_Iterable[float]] = ..., arms: _Optional[_Iterable[_Union[Arm, _Mapping]]] = ..., comparisons: _Optional[_Iterable[_Union[Comparison, _Mapping]]] = ..., verdict: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Evaluate(_message.Message):
-    __slots__ = ("models", "dataset", "algo", "recipe", "steps", "ending", "env", "seeds", "episodes", "episode_steps", "checkpoints", "stack")
+    __slots__ = ("models", "dataset", "algo", "recipe", "steps", "ending", "env", "seeds", "episodes", "episode_steps", "checkpoints", "stack", "checks")
     MODELS_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     ALGO_FIELD_NUMBER: _ClassVar[int]
@@ -116,6 +116,7 @@ class Evaluate(_message.Message):
     EPISODE_STEPS_FIELD_NUMBER: _ClassVar[int]
     CHECKPOINTS_FIELD_NUMBER: _ClassVar[int]
     STACK_FIELD_NUMBER: _ClassVar[int]
+    CHECKS_FIELD_NUMBER: _ClassVar[int]
     models: _containers.RepeatedScalarFieldContainer[str]
     dataset: str
     algo: str
@@ -128,10 +129,11 @@ class Evaluate(_message.Message):
     episode_steps: int
     checkpoints: int
     stack: int
-    def __init__(self, models: _Optional[_Iterable[str]] = ..., dataset: _Optional[str] = ..., algo: _Optional[str] = ..., recipe: _Optional[str] = ..., steps: _Optional[int] = ..., ending: _Optional[str] = ..., env: _Optional[str] = ..., seeds: _Optional[int] = ..., episodes: _Optional[int] = ..., episode_steps: _Optional[int] = ..., checkpoints: _Optional[int] = ..., stack: _Optional[int] = ...) -> None: ...
+    checks: int
+    def __init__(self, models: _Optional[_Iterable[str]] = ..., dataset: _Optional[str] = ..., algo: _Optional[str] = ..., recipe: _Optional[str] = ..., steps: _Optional[int] = ..., ending: _Optional[str] = ..., env: _Optional[str] = ..., seeds: _Optional[int] = ..., episodes: _Optional[int] = ..., episode_steps: _Optional[int] = ..., checkpoints: _Optional[int] = ..., stack: _Optional[int] = ..., checks: _Optional[int] = ...) -> None: ...
 
 class RewardArm(_message.Message):
-    __slots__ = ("reward", "model", "method", "mean", "stderr", "returns", "normalised", "normalised_stderr", "curve")
+    __slots__ = ("reward", "model", "method", "mean", "stderr", "returns", "normalised", "normalised_stderr", "curve", "strengths")
     REWARD_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
@@ -141,6 +143,7 @@ class RewardArm(_message.Message):
     NORMALISED_FIELD_NUMBER: _ClassVar[int]
     NORMALISED_STDERR_FIELD_NUMBER: _ClassVar[int]
     CURVE_FIELD_NUMBER: _ClassVar[int]
+    STRENGTHS_FIELD_NUMBER: _ClassVar[int]
     reward: str
     model: str
     method: str
@@ -150,7 +153,8 @@ class RewardArm(_message.Message):
     normalised: float
     normalised_stderr: float
     curve: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, reward: _Optional[str] = ..., model: _Optional[str] = ..., method: _Optional[str] = ..., mean: _Optional[float] = ..., stderr: _Optional[float] = ..., returns: _Optional[_Iterable[float]] = ..., normalised: _Optional[float] = ..., normalised_stderr: _Optional[float] = ..., curve: _Optional[_Iterable[float]] = ...) -> None: ...
+    strengths: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, reward: _Optional[str] = ..., model: _Optional[str] = ..., method: _Optional[str] = ..., mean: _Optional[float] = ..., stderr: _Optional[float] = ..., returns: _Optional[_Iterable[float]] = ..., normalised: _Optional[float] = ..., normalised_stderr: _Optional[float] = ..., curve: _Optional[_Iterable[float]] = ..., strengths: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class EvaluationInfo(_message.Message):
     __slots__ = ("digest", "name", "dataset", "environment", "algo", "recipe", "steps", "ending", "seeds", "episodes", "episode_steps", "checkpoint_steps", "dataset_return", "arms", "verdict")
@@ -203,7 +207,7 @@ class PolicyPiece(_message.Message):
     def __init__(self, data: _Optional[bytes] = ...) -> None: ...
 
 class Reproduce(_message.Message):
-    __slots__ = ("datasets", "recipe", "seeds", "queries", "fit_steps", "steps", "bc_steps", "episodes", "episode_steps", "checkpoints", "stack")
+    __slots__ = ("datasets", "recipe", "seeds", "queries", "fit_steps", "steps", "bc_steps", "episodes", "episode_steps", "checkpoints", "stack", "checks")
     DATASETS_FIELD_NUMBER: _ClassVar[int]
     RECIPE_FIELD_NUMBER: _ClassVar[int]
     SEEDS_FIELD_NUMBER: _ClassVar[int]
@@ -215,6 +219,7 @@ class Reproduce(_message.Message):
     EPISODE_STEPS_FIELD_NUMBER: _ClassVar[int]
     CHECKPOINTS_FIELD_NUMBER: _ClassVar[int]
     STACK_FIELD_NUMBER: _ClassVar[int]
+    CHECKS_FIELD_NUMBER: _ClassVar[int]
     datasets: _containers.RepeatedCompositeFieldContainer[Subject]
     recipe: str
     seeds: int
@@ -226,7 +231,8 @@ class Reproduce(_message.Message):
     episode_steps: int
     checkpoints: int
     stack: int
-    def __init__(self, datasets: _Optional[_Iterable[_Union[Subject, _Mapping]]] = ..., recipe: _Optional[str] = ..., seeds: _Optional[int] = ..., queries: _Optional[int] = ..., fit_steps: _Optional[int] = ..., steps: _Optional[int] = ..., bc_steps: _Optional[int] = ..., episodes: _Optional[int] = ..., episode_steps: _Optional[int] = ..., checkpoints: _Optional[int] = ..., stack: _Optional[int] = ...) -> None: ...
+    checks: int
+    def __init__(self, datasets: _Optional[_Iterable[_Union[Subject, _Mapping]]] = ..., recipe: _Optional[str] = ..., seeds: _Optional[int] = ..., queries: _Optional[int] = ..., fit_steps: _Optional[int] = ..., steps: _Optional[int] = ..., bc_steps: _Optional[int] = ..., episodes: _Optional[int] = ..., episode_steps: _Optional[int] = ..., checkpoints: _Optional[int] = ..., stack: _Optional[int] = ..., checks: _Optional[int] = ...) -> None: ...
 
 class Subject(_message.Message):
     __slots__ = ("dataset", "title", "expert", "algo", "frames", "env")

@@ -7,6 +7,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from keystate_services.runtime.job_process import ALLOCATOR
 from tests.support import ROOT
 
 PEERS = {
@@ -42,3 +43,11 @@ def run_peer(peer, folder, threads, **settings):
     if done.returncode:
         sys.exit(done.stderr[-3000:])
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def run_own(function, folder, *arguments):
+    """Call a function of keystate's side in a process that is set up as a worker's is, with one thread."""
+    module, name = function.__module__, function.__name__
+    command = [sys.executable, "-c", f"from {module} import {name}; print({name}(*{arguments!r}))"]
+    environment = variables(1) | ALLOCATOR | {"PYTHONPATH": str(ROOT)}
+    return float(subprocess.check_output(command, cwd=folder, env=environment))

@@ -1,4 +1,4 @@
-"""Clone a policy with d3rlpy, save its numbers, and say how many seconds the training took."""
+"""Clone a policy with d3rlpy and save its numbers, or take steps of offline RL. Print the seconds taken."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ import numpy as np
 from d3rlpy.optimizers import AdamFactory, CosineAnnealingLRFactory
 
 
-def main(seed, steps, learning_rate):
+def clone(seed, steps, learning_rate):
     data = np.load("cloning.npz")
     states, actions, ends = data["states"], data["actions"], data["ends"]
     d3rlpy.seed(seed)
@@ -40,4 +40,39 @@ def main(seed, steps, learning_rate):
     return seconds
 
 
-print(json.dumps(main(**json.loads(sys.argv[1]))))
+def step_seconds(algo, steps, warm_up):
+    data = dict(np.load(f"{algo}.npz"))
+    states, ends = data["states"], np.zeros((2, len(data["states"])))
+    ends[data["terminated"].astype(int), np.cumsum(data["lengths"]) - 1] = 1
+    columns = {
+        "actions": data["actions"],
+        "rewards": data["rewards"],
+        "timeouts": ends[0],
+        "terminals": ends[1],
+    }
+    # Its default networks are keystate's: 256-256, and those of Mnih et al. (2015).
+    if algo == "iql":
+        dataset = d3rlpy.dataset.MDPDataset(states, **columns)
+        scaler = d3rlpy.preprocessing.StandardObservationScaler(mean=states.mean(0), std=states.std(0))
+        config = d3rlpy.algos.IQLConfig(batch_size=256, observation_scaler=scaler)
+    else:
+        picker = d3rlpy.dataset.FrameStackTransitionPicker(4)
+        dataset = d3rlpy.dataset.MDPDataset(
+            states.reshape(-1, 1, 84, 84), **columns, transition_picker=picker
+        )
+        config = d3rlpy.algos.DQNConfig(
+            batch_size=32,
+            q_func_factory=d3rlpy.models.QRQFunctionFactory(n_quantiles=200),
+            observation_scaler=d3rlpy.preprocessing.PixelObservationScaler(),
+        )
+    learner = config.create(device="cpu:0")
+    learner.build_with_dataset(dataset)
+    for number in range(warm_up + steps):
+        if number == warm_up:
+            began = time.perf_counter()
+        learner.update(dataset.sample_transition_batch(config.batch_size))
+    return (time.perf_counter() - began) / steps
+
+
+settings = json.loads(sys.argv[1])
+print(json.dumps((step_seconds if "algo" in settings else clone)(**settings)))

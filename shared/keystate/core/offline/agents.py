@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from keystate.core.devices import Compute
 from keystate.core.networks import generators, stacked_mlp
 from keystate.core.offline.transitions import Batch, Transitions
-from keystate.core.optimiser import Adam
+from keystate.core.optimiser import Adam, cosine_fall
 from keystate.core.policy import Policies
 from keystate.core.progress import Progress, no_progress
 from keystate.core.stepping import Number, run_steps
@@ -30,7 +30,11 @@ class Setup:
     seeds: Sequence[int]
     steps: int
     compute: Compute
-    published: bool = False
+    recipe: str = "fast"
+
+    def rate_share(self, number: int) -> float:
+        """Published learning rates are constant. The fast recipe's fall to zero, so a short run settles."""
+        return 1.0 if self.recipe == "published" else cosine_fall(number / self.steps)
 
     def member_seeds(self, stream: int) -> list[int]:
         """One for each policy. A seed's arms start alike, so that they differ only by their rewards."""
@@ -43,12 +47,14 @@ class Setup:
 
 
 class Critics(nn.Module):
-    """Two Q-networks for each policy."""
+    """Two Q-networks for each policy. `normalised` layers keep them from overrating unseen actions."""
 
-    def __init__(self, setup: Setup, hidden: Sequence[int]) -> None:
+    def __init__(self, setup: Setup, hidden: Sequence[int], *, normalised: bool = False) -> None:
         super().__init__()
         widths = (setup.data.states.shape[1] + setup.actions, *hidden, 1)
         self.network = stacked_mlp(generators(setup.member_seeds(1) + setup.member_seeds(2)), widths, "relu")
+        for layer, width in enumerate(hidden if normalised else ()):
+            self.network.insert(3 * layer + 1, nn.LayerNorm(width, elementwise_affine=False))
 
     def forward(self, encoded: Tensor, actions: Tensor) -> Tensor:
         """Of the shape (2, policies, rows)."""
@@ -71,8 +77,9 @@ class Agent(nn.Module):
     """One algorithm's networks, for each seed and each arm of its `setup`."""
 
     BATCH: ClassVar[int]
-    # The scale of reward that suits its other settings.
-    REWARD_DEVIATION: ClassVar[float]
+    # By recipe: the scale of reward that suits its other settings, and the steps in a transition.
+    REWARD_DEVIATIONS: ClassVar[dict[str, float]]
+    REACHES: ClassVar = {"published": 1, "fast": 1}
     policies: Policies
     optimisers: Sequence[Adam]
 
@@ -90,9 +97,12 @@ class Agent(nn.Module):
     def step(self, batch: Batch, /, *extras: Number) -> None:
         raise NotImplementedError
 
+    def _acting(self, policies: Policies) -> Policies:
+        return policies.with_outputs(lambda outputs: outputs[..., : self.setup.actions])
+
     def finished(self) -> Policies:
         """The policies alone. Their outputs are actions before a tanh, or the values of discrete ones."""
-        return self.policies.with_outputs(lambda outputs: outputs[..., : self.setup.actions])
+        return self._acting(self.policies)
 
     def learn(self, numbers: range, progress: Progress = no_progress) -> None:
         """Take these of the setup's steps. Where training was cut into such ranges makes no difference."""

@@ -5,7 +5,7 @@ actions, each weighted by exp(β·(Q(s, a) − V(s))).
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -13,15 +13,15 @@ from torch import Tensor, nn
 
 from keystate.core.networks import generators, stacked_mlp
 from keystate.core.offline.agents import Agent, Critics, Setup, follow, frozen_copy
+from keystate.core.offline.gaussians import gaussian, surprise
 from keystate.core.offline.transitions import Batch
 from keystate.core.optimiser import Adam, cosine_fall, descend
 from keystate.core.policy import Policies
 
 HIDDEN = (256, 256)
 EXPECTILE, BETA, LARGEST_WEIGHT = 0.7, 3.0, 100.0
-RATE = 3e-4
+RATES = {"published": 3e-4, "fast": 2e-3}
 TARGET_SHARE = 0.005
-LOWEST_LOG_STD, HIGHEST_LOG_STD = -5.0, 2.0
 
 
 def expectile_loss(advantages: Tensor) -> Tensor:
@@ -32,26 +32,21 @@ def advantage_weights(advantages: Tensor) -> Tensor:
     return (BETA * advantages).exp().clamp(max=LARGEST_WEIGHT)
 
 
-def surprise(means: Tensor, log_std: Tensor, actions: Tensor) -> Tensor:
-    """A Gaussian's negative log-likelihood of each action, less its constant."""
-    log_std = log_std.clamp(LOWEST_LOG_STD, HIGHEST_LOG_STD)
-    return (0.5 * ((actions - means) * (-log_std).exp()).square() + log_std).sum(-1)
-
-
 class Iql(Agent):
-    BATCH, REWARD_DEVIATION = 256, 0.25
+    BATCH = 256
+    REWARD_DEVIATIONS: ClassVar = {"published": 0.25, "fast": 0.25}
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         width = setup.data.states.shape[1]
         self.policies = Policies(setup.member_seeds(0), (width, *HIDDEN, setup.actions))
-        self.log_std = nn.Parameter(torch.zeros(self.policies.count, 1, setup.actions))
+        self.spreads = nn.Parameter(torch.zeros(self.policies.count, 1, setup.actions))
         self.values = stacked_mlp(generators(setup.member_seeds(3)), (width, *HIDDEN, 1), "relu")
         self.critics = Critics(setup, HIDDEN)
         self.targets = frozen_copy(self.critics)
         self.to(setup.compute.device)
         self.optimisers = [
-            Adam([*self.policies.parameters(), self.log_std]),
+            Adam([*self.policies.parameters(), self.spreads]),
             Adam([*self.critics.parameters(), *self.values.parameters()]),
         ]
 
@@ -59,10 +54,12 @@ class Iql(Agent):
         self.policies.standardiser.fit(self.setup.data.states[:])
 
     def extras(self, number: int, seeds: Sequence[np.random.Generator]) -> list[np.ndarray | float]:
-        return [RATE * cosine_fall(number / self.setup.steps)]
+        # The actor's rate falls as published too.
+        rate = RATES[self.setup.recipe]
+        return [rate * cosine_fall(number / self.setup.steps), rate * self.setup.rate_share(number)]
 
     def step(self, batch: Batch, /, *extras: Any) -> None:
-        (actor_rate,), (actor, critic) = extras, self.optimisers
+        (actor_rate, critic_rate), (actor, critic) = extras, self.optimisers
         with torch.no_grad():
             encoded, after = (
                 self.setup.for_each_arm(self.policies.standardiser(states, self.setup.compute.precision))
@@ -72,7 +69,7 @@ class Iql(Agent):
             worth = self.targets(encoded, batch.actions).amin(0)
         advantages = worth - self.values(encoded).squeeze(-1)
         errors = (self.critics(encoded, batch.actions) - wanted).square().sum(0)
-        descend((errors + expectile_loss(advantages)).mean(-1).sum(), [critic], RATE)
-        surprises = surprise(self.policies.network(encoded).float().tanh(), self.log_std, batch.actions)
+        descend((errors + expectile_loss(advantages)).mean(-1).sum(), [critic], critic_rate)
+        surprises = surprise(gaussian(self.policies.network(encoded), self.spreads), batch.actions)
         descend((advantage_weights(advantages.detach()) * surprises).mean(-1).sum(), [actor], actor_rate)
         follow(self.targets, self.critics, TARGET_SHARE)

@@ -5,7 +5,7 @@ r + γ·Z(s′, a′), where Z is a periodic copy of the network and a′ its be
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -13,14 +13,13 @@ from torch import Tensor
 
 from keystate.core.offline.agents import Agent, Setup, follow, frozen_copy
 from keystate.core.offline.transitions import Batch
-from keystate.core.optimiser import Adam, cosine_fall, descend
+from keystate.core.optimiser import Adam, descend
 from keystate.core.policy import NATURE_DQN, Policies
 
 QUANTILES = 200
 KAPPA = 1.0
 EPSILON = 3.125e-4
-# As published, and for a run that is hundreds of times shorter.
-RATES, COPY_EVERY = {True: 5e-5, False: 3e-4}, {True: 2000, False: 200}
+RATES, COPY_EVERY = {"published": 5e-5, "fast": 3e-4}, {"published": 2000, "fast": 200}
 
 
 def quantile_slopes(quantiles: Tensor, targets: Tensor) -> Tensor:
@@ -52,7 +51,9 @@ def _of_action(quantiles: Tensor, actions: Tensor) -> Tensor:
 
 
 class QrDqn(Agent):
-    BATCH, REWARD_DEVIATION = 32, 0.25
+    BATCH = 32
+    REWARD_DEVIATIONS: ClassVar = {"published": 0.25, "fast": 0.25}
+    REACHES: ClassVar = {"published": 1, "fast": 3}
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -66,14 +67,13 @@ class QrDqn(Agent):
     def begin(self) -> None:
         for standardiser in (self.policies.standardiser, self.targets.standardiser):
             if self.policies.history:
-                standardiser.fit_screens(self.setup.data.states, plainly=self.setup.published)
+                standardiser.fit_screens(self.setup.data.states, plainly=self.setup.recipe == "published")
             else:
                 standardiser.fit(self.setup.data.states[:])
 
     def extras(self, number: int, seeds: Sequence[np.random.Generator]) -> list[np.ndarray | float]:
-        published = self.setup.published
-        rate = RATES[published] * (1 if published else cosine_fall(number / self.setup.steps))
-        return [rate, float((number + 1) % COPY_EVERY[published] == 0)]
+        recipe = self.setup.recipe
+        return [RATES[recipe] * self.setup.rate_share(number), float((number + 1) % COPY_EVERY[recipe] == 0)]
 
     def _quantiles(self, network: Policies, states: Tensor) -> Tensor:
         # Convolutions share a seed's screens among its arms themselves.
@@ -93,5 +93,5 @@ class QrDqn(Agent):
         if isinstance(copying, Tensor) or copying:
             follow(self.targets, self.policies, copying)
 
-    def finished(self) -> Policies:
-        return self.policies.with_outputs(lambda outputs: outputs.unflatten(-1, (-1, QUANTILES)).mean(-1))
+    def _acting(self, policies: Policies) -> Policies:
+        return policies.with_outputs(lambda outputs: outputs.unflatten(-1, (-1, QUANTILES)).mean(-1))

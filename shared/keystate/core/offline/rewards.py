@@ -18,13 +18,13 @@ def stretch_means(rewards: np.ndarray, episodes: Segments) -> np.ndarray:
     return np.asarray((sums[starts + lengths] - sums[starts]) / lengths)
 
 
-def anchored(rewards: np.ndarray, episodes: Segments, *, ending_is_good: bool) -> np.ndarray:
-    """Shifted so that nearly every stretch is better than an end, which is worth zero, or else worse.
+def anchor(rewards: np.ndarray, episodes: Segments, *, ending_is_good: bool) -> float:
+    """The reward to count as zero, so that nearly every stretch is better than an end, or else worse.
 
     By stretches and not steps, since one rare penalty would otherwise pay every other step as much.
     """
     share = 1 - WORST_SHARE if ending_is_good else WORST_SHARE
-    return np.asarray(rewards - float(np.quantile(stretch_means(rewards, episodes), share)))
+    return float(np.quantile(stretch_means(rewards, episodes), share))
 
 
 def scaled(rewards: np.ndarray, deviation: float) -> np.ndarray:

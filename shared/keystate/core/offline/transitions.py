@@ -26,6 +26,7 @@ class Transitions:
 
     Without those, the last step of an episode that was cut short leads nowhere known, and is never drawn.
     A state is its own row and those before it, `history` in all, with an episode's first row repeated.
+    A transition spans `reach` steps, or as many as its episode has left.
     """
 
     def __init__(
@@ -36,14 +37,17 @@ class Transitions:
         episodes: Segments,
         terminated: np.ndarray,
         history: int = 1,
+        reach: int = 1,
     ) -> None:
         self.states, self.actions, self.episodes, self.history = states, actions, episodes, history
         steps, last = len(actions), episodes.starts + episodes.lengths - 1
+        self._reach = reach
+        # The last step that each episode has a transition for.
+        self._lasts = last - ~(terminated | (has_final_states := len(states) > steps))
         self._terminal = np.zeros(steps, bool)
         self._terminal[last[terminated]] = True
         self._rewards = np.stack([centred(each, self._terminal) for each in rewards])
         self._successors = np.arange(1, steps + 1, dtype=np.int32)
-        has_final_states = len(states) > steps
         self._successors[last] = steps + np.arange(len(last)) if has_final_states else last
         self._usable = np.delete(np.arange(steps, dtype=np.int32), last[~(terminated | has_final_states)])
 
@@ -57,13 +61,17 @@ class Transitions:
     def draw(self, size: int, seeds: Sequence[np.random.Generator]) -> list[np.ndarray]:
         """A `Batch`'s fields. A seed's arms learn from the same steps."""
         rows = self._usable[np.stack([rng.integers(len(self), size=size) for rng in seeds])]
-        shown = np.dstack([self.episodes.recent(rows, self.history), self._successors[rows]])
-        states = self.states[shown.ravel()].reshape(*shown.shape, -1)
-        discounts = np.where(self._terminal[rows], np.float32(0), np.float32(DISCOUNT))
+        ahead = rows[..., None] + np.arange(self._reach)
+        inside = ahead <= self._lasts[np.searchsorted(self.episodes.starts, rows, side="right") - 1, None]
+        ends = rows + inside.sum(-1) - 1
+        worth = (DISCOUNT ** np.arange(self._reach) * inside).astype(np.float32)
+        rewards = (self._rewards[:, np.minimum(ahead, ends[..., None])] * worth).sum(-1)
+        discounts = (DISCOUNT ** (ends - rows + 1) * ~self._terminal[ends]).astype(np.float32)
+        after = np.dstack([self.episodes.recent(ends, self.history)[..., 1:], self._successors[ends]])
         return [
-            states[:, :, :-1].reshape(*rows.shape, -1),
+            self.states[self.episodes.recent(rows, self.history).ravel()].reshape(*rows.shape, -1),
             self.actions[rows].repeat(self.arms, axis=0),
-            self._rewards[:, rows].swapaxes(0, 1).reshape(-1, size),
+            rewards.swapaxes(0, 1).reshape(-1, size),
             discounts.repeat(self.arms, axis=0),
-            states[:, :, 1:].reshape(*rows.shape, -1),
+            self.states[after.ravel()].reshape(*rows.shape, -1),
         ]
