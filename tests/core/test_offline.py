@@ -44,8 +44,9 @@ def test_a_reward_that_does_not_vary_keeps_its_sign():
 @given(st.integers(1, 900))
 def test_centring_lowers_every_return_by_the_same_amount(length):
     rewards, terminal = NOISE + 3, np.arange(1000) == length - 1
-    lost = (rewards - centred(rewards, terminal))[:length] @ DISCOUNT ** np.arange(length)
-    assert lost == pytest.approx(rewards.mean() / (1 - DISCOUNT), rel=1e-4)
+    lost = rewards - centred(rewards, terminal)
+    assert lost[:length] @ DISCOUNT ** np.arange(length) == pytest.approx(lost[-1] / (1 - DISCOUNT), rel=1e-4)
+    assert lost.mean() == pytest.approx(rewards.mean())
 
 
 @pytest.mark.parametrize("final_states", [False, True])
@@ -57,22 +58,6 @@ def test_no_transition_crosses_an_episodes_end(final_states):
     expected = {0: (0, 0, 0, 0, 0, 1, True), 1: (0, 0, 1, 0, 1, 2, True), 3: (10, 10, 10, 10, 10, 11, True)}
     expected[4] = (10, 10, 11, 10, 11, 12 if final_states else 11, False)
     assert drawn == expected | ({2: (0, 1, 2, 1, 2, 3, True)} if final_states else {})
-
-
-def test_a_transition_of_several_steps_stops_at_its_episodes_end():
-    states, rewards = np.arange(7, dtype=np.float32)[:, None], np.array([1, 2, 4, -7, 0, 3, -3], np.float32)
-    data = Transitions(states, np.arange(7), [rewards], episodes_of(4, 3), np.array([True, False]), reach=3)
-    _, rows, sums, discounts, after = (each[0] for each in data.draw(200, [np.random.default_rng(0)]))
-    drawn = np.column_stack([sums, discounts, after])[np.unique(rows, return_index=True)[1]]
-    expected = [
-        (1 + 2 * 0.99 + 4 * 0.99**2, 0.99**3, 3),
-        (2 + 4 * 0.99 - 7 * 0.99**2, 0, 3),
-        (4 - 7 * 0.99, 0, 3),
-        (-7, 0, 3),
-        (3 * 0.99, 0.99**2, 6),
-        (3, 0.99, 6),
-    ]
-    np.testing.assert_allclose(drawn, expected, rtol=1e-5)
 
 
 def test_the_divergence_is_that_of_the_two_gaussians():

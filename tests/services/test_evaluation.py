@@ -79,8 +79,7 @@ def test_a_killed_worker_goes_on_from_the_last_checkpoint(client, home, pendulum
     options = {"steps": 400, "seeds": 1, "episodes": 1}
     run = client.runs.submit(Evaluate(models=["pendulum"], checkpoints=4, **options))
     wait_until(lambda: client.runs.get(run.id).progress > 0.55)
-    for worker in processes_of(home, "worker"):
-        worker.kill()
+    max(processes_of(home, "worker"), key=lambda worker: worker.cpu_percent(0.05)).kill()
     progress = [each.progress for each in client.runs.watch(run.id)]
     assert min(progress) > 0.35
     resumed, whole = client.result(client.runs.wait(run.id)), client.evaluate("pendulum", **options)

@@ -65,7 +65,6 @@ def train_policies(spec: TrainPolicies, work: Workspace) -> str:
         dataset.episodes,
         dataset.terminated,
         HISTORY if dataset.has_images else 1,
-        kind.REACHES[spec.recipe],
     )
     if not len(data):
         raise NotPossible("No step of the dataset has a next state. Import longer episodes.")

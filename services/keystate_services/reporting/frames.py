@@ -8,7 +8,7 @@ from keystate.storage.datasets import Dataset
 
 # A report has up to 350 frames, and must fit in one message.
 LONGEST_SIDE = 210
-COLOURS = 32
+COLOURS = 64
 
 
 def stored_frame(dataset: Dataset, row: int, mask: tuple[Box, ...]) -> Image.Image:
@@ -17,4 +17,4 @@ def stored_frame(dataset: Dataset, row: int, mask: tuple[Box, ...]) -> Image.Ima
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     shown = Image.fromarray(visible(mask).reshape(SIDE, SIDE)).resize(picture.size)
     dimmed = Image.composite(picture, picture.point(lambda value: value // 2), shown)
-    return dimmed.quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
+    return dimmed.quantize(COLOURS, Image.Quantize.FASTOCTREE)

@@ -77,9 +77,8 @@ class Agent(nn.Module):
     """One algorithm's networks, for each seed and each arm of its `setup`."""
 
     BATCH: ClassVar[int]
-    # By recipe: the scale of reward that suits its other settings, and the steps in a transition.
+    # By recipe: the scale of reward that suits its other settings.
     REWARD_DEVIATIONS: ClassVar[dict[str, float]]
-    REACHES: ClassVar = {"published": 1, "fast": 1}
     policies: Policies
     optimisers: Sequence[Adam]
 

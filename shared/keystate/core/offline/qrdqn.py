@@ -19,7 +19,7 @@ from keystate.core.policy import NATURE_DQN, Policies
 QUANTILES = 200
 KAPPA = 1.0
 EPSILON = 3.125e-4
-RATES, COPY_EVERY = {"published": 5e-5, "fast": 3e-4}, {"published": 2000, "fast": 200}
+RATES, COPY_EVERY = {"published": 5e-5, "fast": 3e-4}, {"published": 2000, "fast": 100}
 
 
 def quantile_slopes(quantiles: Tensor, targets: Tensor) -> Tensor:
@@ -32,7 +32,7 @@ def quantile_slopes(quantiles: Tensor, targets: Tensor) -> Tensor:
     levels = (torch.arange(count, device=quantiles.device) + 0.5) / count
     # About their mean, so that the running sums round less.
     middle = targets.mean(-1, keepdim=True)
-    ordered, quantiles = (targets - middle).sort().values, quantiles - middle
+    ordered, quantiles = (targets - middle).contiguous().sort().values, (quantiles - middle).contiguous()
     sums = torch.nn.functional.pad(ordered.cumsum(-1), (1, 0))
 
     def shortfall(limits: Tensor) -> Tensor:
@@ -53,7 +53,6 @@ def _of_action(quantiles: Tensor, actions: Tensor) -> Tensor:
 class QrDqn(Agent):
     BATCH = 32
     REWARD_DEVIATIONS: ClassVar = {"published": 0.25, "fast": 0.25}
-    REACHES: ClassVar = {"published": 1, "fast": 3}
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

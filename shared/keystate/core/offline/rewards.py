@@ -37,8 +37,8 @@ def scaled(rewards: np.ndarray, deviation: float) -> np.ndarray:
 def centred(rewards: np.ndarray, terminal: np.ndarray) -> np.ndarray:
     """Rewards under which every policy's value is lower by the same amount, and starts out near zero.
 
-    The mean is taken off each step, and off all the steps that a terminal one forgoes. So a critic need not
-    spend its first thousands of updates, or its precision, on a constant.
+    One amount is taken off each step, and off all the steps that a terminal one forgoes, so that the mean is
+    zero. A critic then need not spend its first thousands of updates, or its precision, on a constant.
     """
-    mean = np.float32(rewards.mean(dtype=np.float64))
-    return np.asarray(rewards - mean * np.where(terminal, np.float32(1 / (1 - DISCOUNT)), np.float32(1)))
+    steps = np.where(terminal, np.float32(1 / (1 - DISCOUNT)), np.float32(1))
+    return np.asarray(rewards - steps * float(rewards.mean(dtype=np.float64) / steps.mean(dtype=np.float64)))
