@@ -3,7 +3,7 @@
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
 
-from keystate.specs import options, requests, runs
+from keystate.specs import offline, options, requests, runs
 
 OPENING = '''\
 """The client's keyword arguments. `make generate` writes this file from the specs."""
@@ -20,7 +20,7 @@ SPECS = {
     "Perturb": (requests.Perturb, ("model", "own_rankings")),
     "Explain": (requests.Explain, ("model",)),
     "Evaluate": (requests.Evaluate, ("models",)),
-    "Reproduce": (options.ReproduceOptions, ()),
+    "Reproduce": (offline.ReproduceOptions, ()),
     "Collect": (runs.CollectOptions, ()),
 }
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from keystate.atari import boxes_of
-from keystate.specs.options import ALGORITHM_TITLES, RANKING_TITLES
+from keystate.specs.offline import ALGORITHM_TITLES
+from keystate.specs.options import RANKING_TITLES
 from keystate.specs.results import EvaluationInfo, ModelInfo, ReproductionInfo, RewardArm
 
 

@@ -124,22 +124,19 @@ def test_what_an_early_end_means_decides_whether_a_policy_seeks_it(kind):
     assert (goes_on.mean(), leaves.mean()) == pytest.approx((1, 0), abs=0.1)
 
 
-def test_qrdqn_solves_a_corridor_from_the_screens_of_a_random_walk():
-    # Five cells. Leaving on the left pays at once, and on the right five times as much.
-    rng, cells, actions, lengths = np.random.default_rng(0), [], [], []
-    for _ in range(200):
-        cell, start = rng.integers(5), len(cells)
-        while 0 <= cell < 5:
-            cells.append(cell)
-            actions.append(rng.integers(2))
-            cell += 2 * actions[-1] - 1
-        lengths.append(len(cells) - start)
-    cells, actions = np.array(cells), np.array(actions)
-    rewards = np.select([cells + actions == 0, cells + actions == 5], [1, 5]).astype(np.float32)
-    data = Transitions(
-        screens_of(16 * cells), actions, [scaled(rewards, 0.25)], episodes_of(*lengths), np.ones(200, bool), 4
-    )
-    agent = qrdqn.QrDqn(Setup(data, 2, [0], 600, EXACT))
-    agent.learn(range(600))
-    starts = np.tile(screens_of(16 * np.arange(5))[:], 4)
-    assert agent.finished().act(starts[None])[0].argmax(-1).tolist() == [1] * 5
+def test_qrdqn_opens_a_lock_from_the_screens_of_random_tries():
+    # A wrong action ends the episode. Only the last right one pays, so its value must travel back.
+    rng, code, stages, actions, lengths = np.random.default_rng(0), [1, 0, 1], [], [], []
+    for tried in rng.integers(2, size=(300, 3)):
+        lengths.append(1 + np.append(tried[:2] != code[:2], True).argmax())
+        stages += range(lengths[-1])
+        actions += tried[: lengths[-1]].tolist()
+    stages, actions, episodes = np.array(stages), np.array(actions), episodes_of(*lengths)
+    rewards = scaled(((stages == 2) & (actions == 1)).astype(np.float32), 0.25)
+    data = Transitions(screens_of(30 * stages), actions, [rewards], episodes, np.ones(300, bool), 4)
+    agent = qrdqn.QrDqn(Setup(data, 2, [0], 400, EXACT))
+    agent.learn(range(400))
+    states = screens_of(30 * episodes_of(3).recent(np.arange(3), 4).ravel())[:].reshape(1, 3, -1)
+    values = agent.finished().act(states)[0]
+    assert values.argmax(-1).tolist() == code
+    assert np.ptp(values, axis=1).min() > rewards.max() / 2

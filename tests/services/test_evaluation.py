@@ -1,18 +1,33 @@
 """Offline RL on the learned reward, recording, and the paper's protocol."""
 
 import json
+import re
+import subprocess
+import sys
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
+from keystate.core.offline.rewards import anchor
 from keystate.errors import InvalidInput, NotPossible
 from keystate.policy import Policy
-from keystate.simulation.rollouts import episode_seeds
-from keystate.specs.requests import Evaluate
+from keystate.simulation.rollouts import Step, episode_seeds
+from keystate.specs.jobs import CheckPolicies
+from keystate.specs.requests import Evaluate, ScoreDataset
 from keystate.specs.results import RewardArm
+from keystate_services.evaluation.fallback import OwnRewards, first_no_worse
 from keystate_services.evaluation.outcome import reward_verdict
-from tests.support import processes_of, run_keystate, stored_dataset, wait_until, write_hdf5
+from keystate_services.runtime.workspace import Workspace
+from tests.support import (
+    ROOT,
+    artifacts_of,
+    processes_of,
+    run_keystate,
+    stored_dataset,
+    wait_until,
+    write_hdf5,
+)
 
 BRIEFLY = {"steps": 4, "seeds": 1, "episodes": 1}
 
@@ -50,9 +65,12 @@ def test_the_command_compares_models_and_exports_what_it_tested(client, home, ho
     assert (printed["algo"], printed["checkpoint_steps"], len(printed["policies"])) == ("brac", [10, 20], 8)
     for arm in arms:
         assert (arm["mean"], arm["curve"][-1]) == pytest.approx([np.mean(arm["returns"])] * 2)
+        assert len(arm["strengths"]) == 2
         assert arm["stderr"] == pytest.approx(np.ptp(arm["returns"]) / 2)
         assert arm["normalised"] == pytest.approx(100 * (arm["mean"] + 20.27) / (3234.3 + 20.27))
     assert "Model 2 (bt)" in (tmp_path / "index.html").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/evaluation.md").read_text(), re.DOTALL)
+    assert float(subprocess.check_output([sys.executable, "-c", example], cwd=tmp_path)) > 0
     recorded = json.loads((tmp_path / "returns.json").read_text())["arms"][2]["episode_returns"]
     policy, start = Policy(tmp_path / "policies/true-seed-1.safetensors"), np.random.default_rng([1, 1000])
     with gym.make("Hopper-v5") as env:
@@ -66,7 +84,7 @@ def test_the_command_compares_models_and_exports_what_it_tested(client, home, ho
 @pytest.mark.parametrize("algo", ["brac", "iql"])
 def test_checkpoints_and_stacks_change_no_result(client, pendulum, algo):
     def returns(**options):
-        result = client.evaluate("pendulum", algo=algo, steps=6, seeds=2, episodes=1, **options)
+        result = client.evaluate("pendulum", algo=algo, steps=6, seeds=2, episodes=1, checks=0, **options)
         assert result.arms[0].normalised is None
         return np.array([arm.returns for arm in result.arms])
 
@@ -76,7 +94,7 @@ def test_checkpoints_and_stacks_change_no_result(client, pendulum, algo):
 
 
 def test_a_killed_worker_goes_on_from_the_last_checkpoint(client, home, pendulum):
-    options = {"steps": 400, "seeds": 1, "episodes": 1}
+    options = {"steps": 400, "seeds": 1, "episodes": 1, "checks": 0}
     run = client.runs.submit(Evaluate(models=["pendulum"], checkpoints=4, **options))
     wait_until(lambda: client.runs.get(run.id).progress > 0.55)
     max(processes_of(home, "worker"), key=lambda worker: worker.cpu_percent(0.05)).kill()
@@ -103,6 +121,27 @@ def test_a_dataset_without_rewards_has_no_true_arm_and_actions_keep_their_range(
         client.record_dataset("ALE/Pong-v5", name="bad", policy=path)
     with pytest.raises(InvalidInput, match="takes a state of width 3"):
         Policy(path).act([1, 0])
+
+
+def test_a_policy_falls_back_only_as_far_as_it_must():
+    by_strength = np.array([[9, 1, 1, 5], [20, 7, 2, 0], [6, 9, 3, 9], [5, 5, 5, 5]])
+    assert first_no_worse(by_strength).tolist() == [0, 1, 3, 0]
+
+
+def test_each_arm_is_checked_on_its_own_reward(client, home, hopper):
+    scored = client.result(client.runs.complete(ScoreDataset(model="hopper", dataset="hopper")))
+    work = Workspace(artifacts_of(home), {"scores/0": scored.digest}, lambda done: None)
+    dataset = stored_dataset(home, hopper.dataset)
+    spec = CheckPolicies(env=None, episode_steps=None, ending="bad", checks=2, seed=0)
+    # Four candidates of three arms, in two episodes each. The last episode is over.
+    states, true = dataset.states(np.arange(24)), np.arange(24.0)
+    step = Step(true < 23, states, np.zeros((24, 3)), true, np.zeros(24, bool), states)
+    rewards = OwnRewards(spec, dataset, 3, work)(step).reshape(4, 3, 2)
+    learned = client.score_dataset("hopper", "hopper").reward
+    learned = learned[:24] - anchor(learned, dataset.episodes, ending_is_good=False)
+    np.testing.assert_allclose(rewards[:, 0], learned.reshape(4, 3, 2)[:, 0], atol=1e-5)
+    np.testing.assert_array_equal(rewards[:, 1], true.reshape(4, 3, 2)[:, 1])
+    assert rewards[:, 2].ravel().tolist() == [1] * 7 + [0]
 
 
 def test_the_verdict_says_when_a_run_can_tell_nothing(hopper):

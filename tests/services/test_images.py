@@ -52,6 +52,7 @@ def test_each_game_is_recorded_masked_fitted_scored_and_played(client, home, tmp
     assert (result.algo, result.environment, len(result.arms)) == ("qrdqn", f"ALE/{game.name}-v5", 3)
 
 
+@pytest.mark.filterwarnings("ignore:The model has learned nothing")
 def test_a_frame_gets_the_same_score_by_every_way_in(client, frames, channel, token):
     assert frames.shape == (60, 210, 160, 3)
     expected, model = client.score_dataset("raw", "raw").reward, client.load_model("raw")

@@ -29,7 +29,7 @@ def first_no_worse(returns: np.ndarray) -> np.ndarray:
     return np.asarray((returns >= returns[-1]).argmax(axis=0))
 
 
-class _OwnRewards:
+class OwnRewards:
     """For a step of every candidate of every arm."""
 
     def __init__(self, spec: CheckPolicies, dataset: Dataset, arms: int, work: Workspace) -> None:
@@ -58,7 +58,7 @@ def check_policies(spec: CheckPolicies, work: Workspace) -> str:
     simulator = simulator_for(dataset, spec.env, work.environment_modules).within(spec.episode_steps)
     starts = episode_seeds(spec.checks, np.random.default_rng([spec.seed, _CHECK_EPISODES_STREAM]))
     arms = policies.count // len(STRENGTHS)
-    own = _OwnRewards(spec, dataset, arms, work)
+    own = OwnRewards(spec, dataset, arms, work)
     returns = episode_returns(simulator, Player(policies.act), policies.count, starts, work.progress, own)
     chosen = first_no_worse(returns.mean(axis=1).reshape(len(STRENGTHS), arms))
     with artifacts.draft() as draft:

@@ -57,6 +57,19 @@ def reward_verdict(arms: Sequence[RewardArm], models: Sequence[ModelInfo]) -> It
         yield "One seed gives no confidence interval, and any difference may be chance."
 
 
+def _on_endings(dataset: DatasetInfo, ending: str) -> Iterator[str]:
+    if dataset.terminated:
+        meaning, other = (
+            ("a failure", "the goal, give --ending good")
+            if ending == "bad"
+            else ("the goal", "a failure, give --ending bad")
+        )
+        yield (
+            f"{dataset.terminated:,} of the dataset's episodes end early. Labels cannot say what that is "
+            f"worth, and it was taken for {meaning}. If it is {other}."
+        )
+
+
 def _arm(
     reward: str, model: ModelInfo | None, returns: np.ndarray, references: tuple[float, float] | None
 ) -> RewardArm:
@@ -108,7 +121,7 @@ def summarise_evaluation(spec: SummariseEvaluation, work: Workspace) -> str:
         checkpoint_steps=stops,
         dataset_return=dataset.mean_return,
         arms=arms,
-        verdict=list(reward_verdict(arms, models)),
+        verdict=[*reward_verdict(arms, models), *_on_endings(dataset, spec.ending)],
     )
     with artifacts.draft() as draft:
         draft.add_array("returns", returns)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from keystate.core.policy_file import some_policies
 from keystate.errors import InvalidInput, NotPossible
-from keystate.specs.options import Algorithm
+from keystate.specs.offline import Algorithm
 from keystate.specs.requests import Evaluate, Perturb, Reproduce, Subject
 from keystate.specs.results import DatasetInfo, EvaluationInfo, ReproductionInfo, StudyInfo
 from keystate.storage.artifacts import Artifacts

@@ -5,7 +5,8 @@ from functools import singledispatch
 from itertools import pairwise
 
 from keystate.specs import jobs, requests
-from keystate.specs.options import EvaluateOptions, FitOptions, PerturbOptions, ReproduceOptions
+from keystate.specs.offline import EvaluateOptions, ReproduceOptions
+from keystate.specs.options import FitOptions, PerturbOptions
 from keystate_services.orchestrator.graph import Node
 
 BRIEF = 0.1

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from keystate.cli.runs import PolicyFolder, ReportFolder, check_attached, start
 from keystate.cli.session import FLAGS, DetachFlag, JsonFlag
-from keystate.specs.options import EvaluateOptions, ReproduceOptions
+from keystate.specs.offline import EvaluateOptions, ReproduceOptions
 from keystate.specs.requests import Evaluate, Reproduce, subjects
 
 

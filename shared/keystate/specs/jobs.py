@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from keystate.specs.base import Seed, Spec
+from keystate.specs.offline import EvaluateOptions, OfflineOptions
 from keystate.specs.options import (
     CloneOptions,
-    EvaluateOptions,
     ExplainOptions,
     GenerateOptions,
     ImportOptions,
     LearnOptions,
-    OfflineOptions,
     Penalties,
     PerturbOptions,
     RecordOptions,
@@ -150,7 +149,6 @@ class TrainPolicies(JobSpec, OfflineOptions):
     With `fallbacks`, it gives the candidates that `CheckPolicies` chooses from.
     """
 
-    version = 2
     activity = "Training policies"
     queue = "gpu"
     seeds: tuple[Seed, ...]

@@ -7,17 +7,15 @@ from pydantic import Field, model_validator
 
 from keystate.errors import InvalidInput
 from keystate.specs.base import Digest, EnvironmentId, Name, Reference, Seed, Spec
+from keystate.specs.offline import Algorithm, EvaluateOptions, ReproduceOptions
 from keystate.specs.options import (
     RANKINGS,
-    Algorithm,
-    EvaluateOptions,
     ExplainOptions,
     FitOptions,
     GenerateOptions,
     ImportOptions,
     PerturbOptions,
     RecordOptions,
-    ReproduceOptions,
 )
 from keystate.specs.results import (
     DatasetInfo,
@@ -116,7 +114,7 @@ class Perturb(Task, PerturbOptions):
 
 class Evaluate(Task, EvaluateOptions):
     makes = EvaluationInfo
-    models: tuple[Reference, ...] = Field(min_length=1, max_length=16)
+    models: tuple[Reference, ...] = Field(min_length=1, max_length=8)
     dataset: Reference | None = None
 
 

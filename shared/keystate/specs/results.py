@@ -3,7 +3,8 @@
 from typing import ClassVar, Literal
 
 from keystate.specs.base import Spec
-from keystate.specs.options import Algorithm, Method, Penalties, Recipe
+from keystate.specs.offline import Algorithm
+from keystate.specs.options import Method, Penalties, Recipe
 
 SCORE_NAMES = ("importance", "weight", "reward", "percentile", "far", "spread")
 
