@@ -133,7 +133,7 @@ def resubmit(run_id: RunId, /, *, detach: DetachFlag = False, as_json: JsonFlag 
 
 @app.command
 def delete(*ids: str, as_json: JsonFlag = False) -> None:
-    """Forget runs that have ended, so that `storage collect` can free their studies and explanations."""
+    """Forget runs that have ended, so that `storage collect` can free their reports and policies."""
     delete_each(
         ids,
         lambda client, run_id: client.runs.get(run_id),

@@ -31,13 +31,13 @@ def delete_each(given: Sequence[str], find: _Call, delete: _Call, *, as_json: bo
 
 @app.command
 def collect(*, options: Annotated[CollectOptions | None, FLAGS] = None, as_json: JsonFlag = False) -> None:
-    """Delete the artifacts that no name, study, explanation or unfinished run refers to."""
+    """Delete the artifacts that no name, report or unfinished run refers to."""
     with connected() as client:
         done = client.collect(**dict(options or {}))
     text = (
         f"{'Would free' if done.dry_run else 'Freed'} {decimal(done.freed_bytes)} "
         f"in {counted(done.artifacts, 'artifact')}\n"
-        f"  {decimal(done.needed_bytes)} stay for names, studies, explanations and unfinished runs\n"
+        f"  {decimal(done.needed_bytes)} stay for names, reports and unfinished runs\n"
         f"  {decimal(done.recent_bytes)} stay for now, having been made or used lately (see --keep-minutes)"
     )
     emit(done.model_dump(), text, as_json=as_json)

@@ -282,7 +282,7 @@ class Client:
         self._delete(name, ModelInfo)
 
     def collect(self, **options: Unpack[keywords.Collect]) -> Collected:
-        """Free the storage that no name, study, explanation or unfinished run refers to."""
+        """Free the storage that no name, report or unfinished run refers to."""
         request = to_message(CollectOptions.checked(**options), orchestrator_pb2.CollectOptions)
         reply = self._connection.call(OrchestratorStub, "CollectStorage", request, COLLECT_SECONDS)
         return from_message(reply, Collected)

@@ -42,7 +42,7 @@ class Runs:
         return self._call("CancelRun", pb.RunId(id=run_id))
 
     def delete(self, run_id: str) -> None:
-        """Forget a run that has ended. Its study or explanation can then be collected."""
+        """Forget a run that has ended. Its report and policies can then be collected."""
         self.get(run_id)
         self._connection.call(OrchestratorStub, "DeleteRun", pb.RunId(id=run_id))
 

@@ -60,7 +60,7 @@ class RepeatOptions(RollOutOptions):
     stack: int = Field(
         1,
         ge=1,
-        le=32,
+        le=16,
         description="Seeds that train in one job. More is faster on a GPU, where jobs take turns.",
     )
 

@@ -124,14 +124,14 @@ class OrchestratorServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteRun(self, request, context):
-        """Forgets a run that has ended, so that its study or explanation can be collected.
+        """Forgets a run that has ended, so that its report and policies can be collected.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CollectStorage(self, request, context):
-        """Deletes the artifacts that no name, study, explanation or unfinished run refers to. Jobs go on meanwhile.
+        """Deletes the artifacts that no name, report or unfinished run refers to. Jobs go on meanwhile.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
