@@ -28,7 +28,7 @@ def roll_out(spec: RollOut, work: Workspace) -> str:
     rng = np.random.default_rng([spec.seed, _TEST_EPISODES_STREAM])
     starts = episode_seeds(spec.episodes, rng)
     act: Act = policies.act
-    if arcade.is_game(simulator.id) and not dataset.info.action_shape:
+    if arcade.is_game(simulator.id) and not simulator.options.get("continuous"):
         act = sometimes_random(act, arcade.EPSILON, rng)
     returns = episode_returns(simulator, Player(act, policies.history), policies.count, starts, work.progress)
     if not np.isfinite(returns).all():
