@@ -16,6 +16,8 @@ SPECS = {
     "Record": (requests.RecordDemo, ("name",)),
     "Play": (options.RecordOptions, ()),
     "Generate": (options.GenerateOptions, ()),
+    "ImportLabels": (options.LabelOptions, ()),
+    "Export": (options.ExportOptions, ()),
     "Train": (options.FitOptions, ()),
     "Perturb": (requests.Perturb, ("model", "own_rankings")),
     "Explain": (requests.Explain, ("model",)),

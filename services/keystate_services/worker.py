@@ -25,14 +25,16 @@ from keystate_services.runtime.workspace import Workspace
 
 # By name, so that a job loads only what it needs: reading a sheet does not wait for torch.
 FUNCTIONS: dict[type[jobs.JobSpec], str] = {
-    jobs.ReadDataset: "preferences.datasets:read_dataset",
+    jobs.ReadDataset: "preferences.importing:read_dataset",
     jobs.RecordEpisodes: "preferences.recording:record_episodes",
     jobs.PlayEpisodes: "preferences.recording:play_episodes",
     jobs.LabelPairs: "preferences.labelling:label_pairs",
-    jobs.ReadLabels: "preferences.labelling:read_labels",
+    jobs.ReadLabels: "preferences.importing:read_labels",
     jobs.TryPenalties: "training.search:try_penalties",
     jobs.FitModel: "training.search:fit_model",
     jobs.AssessModel: "training.assessment:assess_model",
+    jobs.ReadModelFile: "training.importing:read_model",
+    jobs.WriteExport: "scoring.exporting:write_export",
     jobs.ScoreSteps: "scoring.jobs:score_steps",
     jobs.ExplainScores: "scoring.explanation:explain_scores",
     jobs.ClonePolicies: "evaluation.perturbation:clone_policies",

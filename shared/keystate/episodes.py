@@ -1,7 +1,8 @@
 """The one form in which every reader and recorder delivers data."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from keystate.values import check_numbers
 class Episode:
     """`rewards[t]` follows `actions[t]`, taken in `states[t]`. `final_state` follows the last action.
 
-    An episode that is not `terminated` was cut short.
+    An episode that is not `terminated` was cut short. `timed_out` is its file's own flag, which may be set
+    with the other or with neither. `infos` are other values, one for each step and perhaps the final state.
     """
 
     number: int
@@ -23,6 +25,19 @@ class Episode:
     rewards: np.ndarray | None
     terminated: bool
     final_state: np.ndarray | None
+    timed_out: bool = False
+    infos: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def with_final_state(
+        cls, number: int, states: np.ndarray, actions: np.ndarray, rewards: np.ndarray | None, **rest: Any
+    ) -> Self:
+        if len(states) != len(actions) + 1:
+            raise InvalidInput(
+                f"Episode {number} has {len(states)} observations and {len(actions)} actions. This format "
+                "needs one observation more than actions: add the first or last one, whichever is missing."
+            )
+        return cls(number, states[:-1], actions, rewards, final_state=states[-1], **rest)
 
     def __post_init__(self) -> None:
         steps = len(self.states)
@@ -53,9 +68,14 @@ class Episode:
 
 @dataclass(frozen=True)
 class Source:
+    """`notes` tell the user of each choice that the reader made. `metadata` is Minari's, for an export."""
+
     episodes: Iterable[Episode]
     environment: Environment | None
     features: tuple[str, ...] = ()
+    format: str | None = None
+    notes: Sequence[str] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
 def as_states(observations: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Specs and arrays as protobuf messages, and back."""
 
-from typing import TypeVar
+from collections.abc import Iterator
+from typing import IO, TypeVar
 
 import numpy as np
 from google.protobuf import json_format
@@ -9,7 +10,7 @@ from google.protobuf.message import Message
 from keystate import limits
 from keystate.errors import InvalidInput
 from keystate.specs.base import Spec
-from keystate.v1.common_pb2 import Tensor
+from keystate.v1.common_pb2 import FilePiece, Tensor
 
 M = TypeVar("M", bound=Message)
 S = TypeVar("S", bound=Spec)
@@ -59,3 +60,8 @@ def from_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
 
 def from_tensor(tensor: Tensor) -> np.ndarray:
     return from_bytes(tensor.data, tensor.dtype, tuple(tensor.shape[:]))
+
+
+def file_pieces(path: str, stream: IO[bytes]) -> Iterator[FilePiece]:
+    while data := stream.read(CHUNK_BYTES):
+        yield FilePiece(path=path, data=data)

@@ -30,7 +30,8 @@ def learned_nothing(model: ModelInfo) -> str:
         evidence = "there are too few untied pairs to hold any out"
     else:
         pairs = counted(model.held_out_pairs, "held-out pair")
-        evidence = f"an accuracy of {model.held_out_accuracy:.3f} on {pairs} is not clearly above chance"
+        bar = f"the {model.length_accuracy:.3f} of length alone" if model.length_accuracy else "chance"
+        evidence = f"an accuracy of {model.held_out_accuracy:.3f} on {pairs} is not clearly above {bar}"
     return (
         f"The model has learned nothing that can be confirmed: {evidence}. "
         "Do not rely on its scores. Check the labels, or add more."

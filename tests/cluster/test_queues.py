@@ -18,7 +18,7 @@ from keystate.specs import jobs
 from keystate.specs.options import Penalties
 from keystate.specs.results import PreferencesInfo
 from keystate.storage.artifacts import Artifacts
-from keystate.storage.datasets import write_dataset
+from keystate.storage.dataset_writing import write_dataset
 from keystate_services.cluster.broker import Lane, redis_url
 from keystate_services.cluster.celery_queue import CeleryQueue
 from keystate_services.orchestrator.dispatcher import Dispatcher

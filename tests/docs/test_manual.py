@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from keystate.formats.sheet import read_sheet
+from keystate.formats.labels.sheet import read_sheet
 from keystate.specs.results import SCORE_NAMES
 from keystate.storage.models import read_scorer
 from tests.programs import program

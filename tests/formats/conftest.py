@@ -1,25 +1,13 @@
 import pytest
 
-from keystate.client.files import dataset_files
-from keystate.core.progress import no_progress
-from keystate.formats.detect import open_dataset
-from keystate.specs.options import ImportOptions
-from keystate.storage.datasets import Dataset, write_dataset
-from keystate.storage.uploads import unpacked, write_upload
+from tests.formats.reading import import_dataset, import_labels
 
 
 @pytest.fixture
 def imported(artifacts):
-    """Takes a path the whole way that an import does, less the network."""
+    return lambda source, **options: import_dataset(artifacts, source, **options)
 
-    def read(path, **options):
-        upload = write_upload(
-            artifacts, [(name, file.read_bytes()) for name, file in dataset_files(path).items()]
-        )
-        with (
-            unpacked(artifacts, upload) as folder,
-            open_dataset(folder, ImportOptions(**options), no_progress) as source,
-        ):
-            return Dataset(artifacts, write_dataset(artifacts, source))
 
-    return read
+@pytest.fixture
+def labelled(artifacts):
+    return lambda source, dataset=None, **options: import_labels(artifacts, source, dataset, **options)

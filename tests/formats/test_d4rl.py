@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keystate.errors import InvalidInput, TooLarge
-from keystate.formats import d4rl
-from keystate.storage import datasets
+from keystate.formats import arrays
+from keystate.formats.datasets import d4rl
+from keystate.storage import dataset_writing
 from tests.support import planted_columns, write_hdf5
 
 
@@ -81,8 +82,8 @@ def test_episodes_are_not_merged_when_the_limit_is_unknown(imported, tmp_path, o
 
 
 def test_rows_keep_their_places_across_blocks_and_shards(imported, tmp_path, monkeypatch):
-    monkeypatch.setattr(d4rl, "BLOCK_BYTES", 7000)
-    monkeypatch.setattr(datasets, "SHARD_BYTES", 5000)
+    monkeypatch.setattr(arrays, "BLOCK_BYTES", 7000)
+    monkeypatch.setattr(dataset_writing, "SHARD_BYTES", 5000)
     given = planted_columns()
     dataset = imported(write_hdf5(tmp_path / "a.hdf5", **given))
     assert len(list(dataset.shards("states"))) == 10
@@ -118,8 +119,7 @@ def spoiled(value):
         ({"terminals": np.zeros((10, 2))}, "single flag"),
         ({"observations": np.array([b"x"] * 10)}, "not real numbers"),
         ({"observations": None}, "no `observations`"),
-        ({"next_observations": np.zeros((10, 3))}, "last state"),
-        ({"episode_terminals": np.zeros(10)}, "d3rlpy"),
+        ({"next_observations": np.zeros((10, 3))}, r"another shape than \(2,\)"),
         (columns(0), "no steps"),
     ],
 )

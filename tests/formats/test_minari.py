@@ -1,3 +1,4 @@
+import io
 import json
 import sys
 
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
+from PIL import Image
 
 from keystate.errors import InvalidInput, NotFound
+from tests.formats.reading import export_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -26,7 +29,7 @@ def batched(space, values):
         return {key: batched(child, [value[key] for value in values]) for key, child in space.items()}
     if isinstance(space, spaces.Tuple):
         return tuple(batched(child, [value[index] for value in values]) for index, child in enumerate(space))
-    return np.array(values)
+    return values if isinstance(space, spaces.Text) else np.array(values)
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def written(tmp_path, monkeypatch):
     """Has Minari itself write a dataset, and returns its folder and each episode's observations."""
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
 
-    def write(space=BOX, **options):
+    def write(space=BOX, infos=lambda length: {}, **options):
         space.seed(0)
         observations = [[space.sample() for _ in range(length + 1)] for length in LENGTHS]
         buffers = [
@@ -45,7 +48,7 @@ def written(tmp_path, monkeypatch):
                 rewards=np.arange(length) + 10.0 * number,
                 terminations=(np.arange(length) == length - 1) & (number < 2),
                 truncations=(np.arange(length) == length - 1) & (number >= 2),
-                infos={},
+                infos=infos(length),
             )
             for number, (length, seen) in enumerate(zip(LENGTHS, observations, strict=True))
         ]
@@ -99,9 +102,57 @@ def test_an_unknown_id(imported, written, monkeypatch):
         imported("made/down-v0")
 
 
-def test_images_keep_their_shape(imported, written):
-    folder, _ = written(spaces.Box(0, 255, (32, 40, 3), np.uint8))
-    assert imported(folder).info.state_shape == (32, 40, 3)
+@pytest.mark.parametrize("data_format", ["hdf5", "arrow", "parquet"])
+@pytest.mark.parametrize("jpeg", [True, False])
+@pytest.mark.parametrize("shape", [(32, 40, 3), (32, 40), (4, 84, 84)])
+def test_frames_are_those_that_minari_reads(imported, written, data_format, jpeg, shape):
+    folder, _ = written(spaces.Box(0, 255, shape, np.uint8), data_format=data_format, jpeg_encoding=jpeg)
+    expected = np.concatenate([each.observations[:-1] for each in minari.MinariDataset(folder / "data")])
+    np.testing.assert_array_equal(next(imported(folder).shards("states")), expected, strict=True)
+    if not jpeg:
+        edit_metadata(folder, jpeg_encoding=None)
+        np.testing.assert_array_equal(next(imported(folder).shards("states")), expected, strict=True)
+
+
+def test_a_frame_is_opened_only_as_a_jpeg(imported, written):
+    folder, _ = written(spaces.Box(0, 255, (32, 40), np.uint8))
+    Image.new("L", (40, 32)).save(other := io.BytesIO(), "TIFF")
+    with h5py.File(folder / "data" / "main_data.hdf5", "a") as file:
+        del file["episode_1/observations"]
+        file["episode_1/observations"] = [np.frombuffer(other.getvalue(), np.uint8)] * 2
+    with pytest.raises(InvalidInput, match=r"Episode 1 .* damaged"):
+        imported(folder)
+
+
+@pytest.mark.parametrize("data_format", ["hdf5", "arrow", "parquet"])
+def test_text_and_cameras_are_left_out_unless_chosen(imported, written, data_format):
+    camera = spaces.Box(0, 255, (32, 32, 3), np.uint8)
+    space = spaces.Dict(mission=spaces.Text(9), parts=spaces.Tuple([camera, BOX]))
+    folder, observations = written(space, data_format=data_format)
+    dataset = imported(folder)
+    np.testing.assert_array_equal(dataset.read("states", dtype=np.float64)[0], observations[0][0]["parts"][1])
+    assert "Left out of the states: mission, parts.0" in dataset.info.notes[0]
+    assert imported(folder, observations=["parts.0"]).info.state_shape == (32, 32, 3)
+
+
+@pytest.mark.parametrize("data_format", ["hdf5", "arrow", "parquet"])
+@pytest.mark.parametrize("space", [BOX, NESTED, spaces.Discrete(4)], ids=["box", "nested", "discrete"])
+def test_an_export_has_the_spaces_values_and_credit_of_its_source(
+    imported, written, artifacts, tmp_path, space, data_format
+):
+    def infos(length):
+        return {"success": np.arange(length + 1) > 1, "body": {"pose": np.ones((length + 1, 2))}}
+
+    folder, _ = written(space, infos, data_format=data_format, author="A lab")
+    exported = export_dataset(artifacts, imported(folder), "minari", tmp_path / "out")
+    # Minari cannot read these infos back from its own arrow files, so HDF5 is what to compare with.
+    minari.delete_dataset("made/up-v0")
+    written(space, infos)
+    before, after = (minari.MinariDataset(each / "data") for each in (folder, exported))
+    assert (after.observation_space, after.action_space) == (space, spaces.Discrete(2))
+    assert after.storage.metadata["author"] == {"A lab"}
+    for found, expected in zip(after, before, strict=True):
+        np.testing.assert_equal(vars(found), vars(expected))
 
 
 def test_missing_spaces_never_load_the_files_entry_point(imported, written, tmp_path, monkeypatch):

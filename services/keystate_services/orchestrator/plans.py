@@ -131,8 +131,19 @@ def _generate_preferences(task: requests.GeneratePreferences) -> Node:
 
 @plan.register
 def _import_preferences(task: requests.ImportPreferences) -> Node:
-    assert task.dataset
-    return Node(jobs.ReadLabels(), {"upload": task.upload, "dataset": task.dataset})
+    dataset = {"dataset": task.dataset} if task.dataset else {}
+    return Node(jobs.ReadLabels.taken_from(task), {"upload": task.upload, **dataset})
+
+
+@plan.register
+def _import_model(task: requests.ImportModel) -> Node:
+    return Node(jobs.ReadModelFile(), {"upload": task.upload})
+
+
+@plan.register
+def _export_dataset(task: requests.ExportDataset) -> Node:
+    scores = {"scores": _scores(task.model, task.dataset)} if task.model else {}
+    return Node(jobs.WriteExport.taken_from(task), {"dataset": task.dataset, **scores}, BRIEF)
 
 
 @plan.register

@@ -1,4 +1,4 @@
-"""The jobs that make preferences: from a dataset's own rewards, or from a sheet."""
+"""The job that draws preferences from a dataset's own rewards."""
 
 import numpy as np
 
@@ -6,13 +6,11 @@ from keystate.core import teachers
 from keystate.core.queries import random_queries, varied_queries
 from keystate.core.segments import Segments, default_length, sample_segments, segments_needed
 from keystate.errors import NotPossible
-from keystate.formats.sheet import read_sheet
-from keystate.labels import Labels
-from keystate.specs.jobs import LabelPairs, ReadLabels
+from keystate.labels import unsigned
+from keystate.specs.jobs import LabelPairs
 from keystate.specs.options import PAPER_SEGMENTS
 from keystate.storage.datasets import Dataset
 from keystate.storage.preferences import write_preferences
-from keystate.storage.uploads import unpacked
 from keystate_services.runtime.workspace import Workspace
 
 
@@ -48,20 +46,6 @@ def label_pairs(spec: LabelPairs, work: Workspace) -> str:
         )
     asked = np.flatnonzero(teachers.answered(spec.teacher, returns)).repeat(spec.labels_per_pair)
     episodes, starts = dataset.locate(rows[asked])
-    labels = Labels(
-        episodes=episodes,
-        starts=starts,
-        lengths=np.full(len(asked), length),
-        preference=teachers.labels(spec.teacher, returns[asked], rng),
-        annotators=np.zeros(len(asked), np.int64),
-        annotator_names=(f"{spec.teacher} teacher",),
-        places=np.arange(len(asked)),
-    )
+    preference = teachers.labels(spec.teacher, returns[asked], rng)
+    labels = unsigned(episodes, starts, np.full_like(starts, length), preference, f"{spec.teacher} teacher")
     return write_preferences(work.artifacts, dataset, labels, spec.teacher)
-
-
-def read_labels(spec: ReadLabels, work: Workspace) -> str:
-    with unpacked(work.artifacts, work.inputs["upload"]) as folder:
-        labels = read_sheet(next(path for path in folder.rglob("*") if path.is_file()))
-    dataset = Dataset(work.artifacts, work.inputs["dataset"])
-    return write_preferences(work.artifacts, dataset, labels)

@@ -16,7 +16,7 @@ from keystate.simulation.rollouts import episode_seeds, record
 from keystate.simulation.simulator import Env, Simulator, register_environments, shows_frames
 from keystate.specs.jobs import PlayEpisodes, RecordEpisodes
 from keystate.specs.results import Environment, UploadInfo
-from keystate.storage.datasets import write_dataset
+from keystate.storage.dataset_writing import write_dataset
 from keystate_services.runtime.workspace import Workspace
 
 HOPPER = Simulator("Hopper-v5", options={}, step_limit=1000, state_width=11)

@@ -1,19 +1,25 @@
 """The Preferences service. protos/keystate/v1/preferences.proto describes each call."""
 
+import io
 from collections.abc import Iterator
 
 from keystate.errors import Cancelled, InvalidInput, NotPossible
+from keystate.formats.labels.sheet_writing import sheet_pieces
 from keystate.specs import requests
 from keystate.specs.results import DatasetInfo, PreferencesInfo, UploadInfo
 from keystate.storage.artifacts import Artifacts
+from keystate.storage.datasets import Dataset
 from keystate.storage.names import Names
-from keystate.storage.uploads import write_upload
+from keystate.storage.preferences import read_labels
+from keystate.storage.uploads import check_one_file, write_upload
 from keystate.v1 import preferences_pb2 as pb
-from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
+from keystate.v1.common_pb2 import Deleted, Deletion, FilePiece, Lookup, Naming, Page
 from keystate.v1.preferences_pb2_grpc import PreferencesServicer
-from keystate.wire import from_message, to_message
+from keystate.wire import file_pieces, from_message, to_message
 from keystate_services.runtime.blocking import Context
 from keystate_services.runtime.named import NamedCalls
+
+EPISODES_IN_A_PIECE = 2**18
 
 
 def _files(chunks: Iterator[pb.UploadChunk]) -> Iterator[tuple[str, bytes]]:
@@ -45,8 +51,8 @@ class Preferences(PreferencesServicer):
 
     def ValidateRecordDataset(self, request: pb.RecordDataset, context: Context) -> pb.RecordDataset:
         task = from_message(request, requests.RecordDataset)
-        if task.policy and self._artifacts.info(task.policy, UploadInfo).files != 1:
-            raise InvalidInput("A policy is one file, and this upload has several.")
+        if task.policy:
+            check_one_file(self._artifacts, task.policy, "A policy")
         return to_message(task, pb.RecordDataset)
 
     def ValidateGeneratePreferences(
@@ -66,16 +72,18 @@ class Preferences(PreferencesServicer):
         self, request: pb.ImportPreferences, context: Context
     ) -> pb.ImportPreferences:
         task = from_message(request, requests.ImportPreferences)
+        check_one_file(self._artifacts, task.upload, "A set of labels")
         if task.dataset is None:
-            raise InvalidInput(
-                "A label sheet refers to a dataset's episodes. Name that dataset with --dataset."
-            )
-        if self._artifacts.info(task.upload, UploadInfo).files != 1:
-            raise InvalidInput("A label sheet is one file, and this upload has several.")
+            return to_message(task, pb.ImportPreferences)
         return to_message(task, pb.ImportPreferences, dataset=self._dataset_names.get(task.dataset).digest)
 
     def GetDataset(self, request: Lookup, context: Context) -> pb.DatasetInfo:
         return self._datasets.get(request)
+
+    def ReadEpisodes(self, request: Lookup, context: Context) -> Iterator[pb.Episodes]:
+        lengths = Dataset(self._artifacts, self._dataset_names.get(request.reference).digest).episodes.lengths
+        for start in range(0, len(lengths), EPISODES_IN_A_PIECE):
+            yield pb.Episodes(lengths=lengths[start : start + EPISODES_IN_A_PIECE].tolist())
 
     def ListDatasets(self, request: Page, context: Context) -> pb.DatasetList:
         return pb.DatasetList(**self._datasets.page(request))
@@ -88,6 +96,11 @@ class Preferences(PreferencesServicer):
 
     def GetPreferences(self, request: Lookup, context: Context) -> pb.PreferencesInfo:
         return self._preferences.get(request)
+
+    def ReadSheet(self, request: Lookup, context: Context) -> Iterator[FilePiece]:
+        labels = read_labels(self._artifacts, self._preferences.get(request).digest)
+        for data in sheet_pieces(labels):
+            yield from file_pieces("labels.csv", io.BytesIO(data))
 
     def ListPreferences(self, request: Page, context: Context) -> pb.PreferencesList:
         return pb.PreferencesList(**self._preferences.page(request))

@@ -50,5 +50,7 @@ def render_with_model(
         model=model,
         weighted=model.method in WEIGHTED_METHODS,
         dataset=artifacts.info(result.dataset, DatasetInfo),
-        preferences=artifacts.info(model.preferences, PreferencesInfo),
+        preferences=artifacts.info(model.preferences, PreferencesInfo)
+        if artifacts.has(model.preferences)
+        else None,
     )

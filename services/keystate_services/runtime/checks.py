@@ -18,6 +18,8 @@ def _check_model_fits(model: ModelInfo, dataset: DatasetInfo) -> None:
 def model_and_dataset(artifacts: Artifacts, model: str, dataset: str | None) -> tuple[ModelInfo, DatasetInfo]:
     """A model, and a dataset that it can score: by default, the one that it was trained on."""
     trained = Names(artifacts, ModelInfo).get(model)
+    if not dataset and not artifacts.has(trained.dataset):
+        raise NotPossible("The model was imported, and its dataset is not here. Give one as --dataset.")
     data = Names(artifacts, DatasetInfo).get(dataset or trained.dataset)
     _check_model_fits(trained, data)
     return trained, data

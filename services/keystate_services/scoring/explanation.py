@@ -9,7 +9,7 @@ from keystate.atari import boxes_of
 from keystate.core.features import reliance, separation
 from keystate.core.ranking import descending
 from keystate.core.scorer import Scorer
-from keystate.core.segments import Segments
+from keystate.core.segments import Segments, default_length
 from keystate.specs.jobs import ExplainScores, canonical_json
 from keystate.specs.results import ExplanationInfo, Feature, Moment
 from keystate.storage.artifacts import Draft
@@ -30,10 +30,10 @@ Side = Literal["good", "bad"]
 
 
 def segment_weights(
-    scorer: Scorer, data: ScoredData, preferences: Preferences, rng: np.random.Generator
+    scorer: Scorer, data: ScoredData, preferences: Preferences | None, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """The weights along some labelled segments and some unseen ones, a row each, with NaN past its end."""
-    length = preferences.length
+    length = preferences.length if preferences else default_length(data.dataset.episodes.lengths)
 
     def weights(dataset: Dataset, segments: Segments) -> np.ndarray:
         segments = Segments(segments.starts, np.minimum(segments.lengths, length))[
@@ -45,6 +45,8 @@ def segment_weights(
         return table
 
     unseen = data.dataset.episodes
+    if not preferences:
+        return {"Sampled": weights(data.dataset, unseen.sample(SEGMENTS, length, rng))}
     if data.info.dataset == data.model.dataset:
         unseen = preferences.unseen_episodes() or preferences.segments.gaps(unseen)
     seen = preferences.segments[rng.permutation(len(preferences.segments))[:SEGMENTS]]
@@ -116,7 +118,9 @@ def draw_moment(
 def explain_scores(spec: ExplainScores, work: Workspace) -> str:
     data, rng = ScoredData(work.artifacts, work.inputs["scores"]), np.random.default_rng(0)
     scorer = read_scorer(work.artifacts, data.model.digest)
-    preferences = read_preferences(work.artifacts, data.model.preferences)
+    labelled = data.model.preferences
+    preferences = read_preferences(work.artifacts, labelled) if work.artifacts.has(labelled) else None
+    seen = preferences.segments if preferences and data.info.dataset == data.model.dataset else None
     body = body_for(data.dataset, spec.env, work.environment_modules)
     names, weights = data.input_names(body), segment_weights(scorer, data, preferences, rng)
     moments, top = data.distinct_moments(spec.moments, names), top_inputs(data, rng) if names else {}
@@ -131,9 +135,7 @@ def explain_scores(spec: ExplainScores, work: Workspace) -> str:
         for number, moment in enumerate(moments):
             work.progress(number / len(moments))
             moment["around"] = draw_moment(draft, f"moment-{number}", moment, data, body)
-            moment["seen"] = data.info.dataset == data.model.dataset and preferences.segments.covers(
-                moment["row"]
-            )
+            moment["seen"] = bool(seen and seen.covers(moment["row"])) if preferences else None
         quartiles = {name: np.nanpercentile(table, [25, 50, 75]).tolist() for name, table in weights.items()}
         draft.file("details.json").write_bytes(canonical_json({"moments": moments, "quartiles": quartiles}))
         info = ExplanationInfo(

@@ -4,15 +4,16 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 
 import numpy as np
 
-from keystate.errors import InvalidInput
-from keystate.specs.requests import Explain, ScoreDataset
-from keystate.specs.results import ExplanationInfo, ScoresInfo
+from keystate.errors import InvalidInput, NotPossible
+from keystate.specs.requests import Explain, ExportDataset, ScoreDataset
+from keystate.specs.results import DatasetInfo, ExplanationInfo, ExportInfo, ScoresInfo
 from keystate.storage.artifacts import Artifacts
+from keystate.storage.names import Names
 from keystate.storage.scores import top_states
 from keystate.v1 import scoring_pb2 as pb
-from keystate.v1.common_pb2 import Lookup, Report, ReportRequest
+from keystate.v1.common_pb2 import FilePiece, Lookup, Report, ReportRequest
 from keystate.v1.scoring_pb2_grpc import ScoringServicer
-from keystate.wire import fill_tensor, from_message, from_tensor, to_message
+from keystate.wire import file_pieces, fill_tensor, from_message, from_tensor, to_message
 from keystate_services.runtime.blocking import Context
 from keystate_services.runtime.checks import model_and_dataset
 from keystate_services.scoring.serving import ServedModels
@@ -26,6 +27,21 @@ def _reply(model: str, scores: Mapping[str, np.ndarray]) -> pb.Scores:
     for name, values in scores.items():
         fill_tensor(getattr(reply, name), values)
     return reply
+
+
+def _check_export(task: ExportDataset, dataset: DatasetInfo) -> None:
+    if (task.keep_top or task.drop_top) and not task.model:
+        raise InvalidInput("Filtering by importance needs a model. Give --model.")
+    has_rewards = dataset.mean_return is not None or (task.model and task.rewards == "learned")
+    if task.best_episodes and not has_rewards:
+        raise NotPossible(
+            "The dataset has no rewards to rank episodes by. Give --model, and use its rewards."
+        )
+    if task.format == "minari" and not (has_rewards and dataset.has_actions):
+        remedy = "Give --model and use its rewards, or export" if dataset.has_actions else "Export"
+        raise NotPossible(
+            f"Minari needs actions and rewards, and the dataset lacks one. {remedy} to a .hdf5 file."
+        )
 
 
 class Scoring(ScoringServicer):
@@ -64,6 +80,23 @@ class Scoring(ScoringServicer):
             raise InvalidInput(f"Ask for 1 to {MOST_TOP_STATES:,} top states.")
         moments = top_states(self._artifacts, request.scores, request.count)
         return pb.TopStatesReply(moments=[to_message(moment, pb.Moment) for moment in moments])
+
+    def ValidateExportDataset(self, request: pb.ExportDataset, context: Context) -> pb.ExportDataset:
+        task = from_message(request, ExportDataset)
+        dataset = Names(self._artifacts, DatasetInfo).get(task.dataset)
+        _check_export(task, dataset)
+        if task.model:
+            model, _ = model_and_dataset(self._artifacts, task.model, dataset.digest)
+            task = task.model_copy(update={"model": model.digest})
+        return to_message(task, pb.ExportDataset, dataset=dataset.digest)
+
+    def GetExport(self, request: Lookup, context: Context) -> pb.ExportInfo:
+        return to_message(self._artifacts.info(request.reference, ExportInfo), pb.ExportInfo)
+
+    def ReadExport(self, request: Lookup, context: Context) -> Iterator[FilePiece]:
+        for path, blob in self._artifacts.manifest(request.reference, ExportInfo).blobs.items():
+            with self._artifacts.file(blob) as file, file.open("rb") as stream:
+                yield from file_pieces(path, stream)
 
     def ValidateExplain(self, request: pb.Explain, context: Context) -> pb.Explain:
         task = from_message(request, Explain)

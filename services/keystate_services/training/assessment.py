@@ -22,9 +22,9 @@ TEST_SEGMENTS, TEST_PAIRS = 750, 20_000
 CHANCE_LEVEL = 0.001
 
 
-def beats_chance(accuracy: float | None, pairs: int) -> bool:
-    """Whether guessing would order so many pairs rightly no more than one time in a thousand."""
-    return accuracy is not None and bool(bdtrc(round(accuracy * pairs) - 1, pairs, 0.5) <= CHANCE_LEVEL)
+def beats_chance(accuracy: float | None, pairs: int, chance: float = 0.5) -> bool:
+    """Whether guesses that are right by `chance` would do as well no more than one time in a thousand."""
+    return accuracy is not None and bool(bdtrc(round(accuracy * pairs) - 1, pairs, chance) <= CHANCE_LEVEL)
 
 
 def agreement(member_weights: np.ndarray) -> float | None:
@@ -61,7 +61,9 @@ def assess_model(spec: AssessModel, work: Workspace) -> str:
         action_shape=dataset.info.action_shape if spec.actions else (),
         members=scorer.ensemble.members,
         held_out_accuracy=best.accuracy,
-        learned_nothing=not beats_chance(best.accuracy, untied),
+        length_accuracy=(by_length := preferences.length_accuracy()),
+        # A constant reward is enough to tell which segment is longer.
+        learned_nothing=not beats_chance(best.accuracy, untied, by_length or 0.5),
         agreement=agreement(
             scorer.member_weights(dataset.table(tested.compacted()[0], actions=spec.actions))
         ),

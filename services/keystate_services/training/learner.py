@@ -25,14 +25,15 @@ class Learner:
     def __init__(self, spec: LearnOptions, work: Workspace) -> None:
         self._spec, self._progress = spec, work.progress
         self.preferences = read_preferences(work.artifacts, work.inputs["preferences"])
-        self._rows, self.segments = self.preferences.segments.compacted()
+        self._rows, self.segments = self.preferences.steps()
         self.inputs = self.preferences.dataset.table(self._rows, actions=spec.actions)
         self.compute = best_compute(allow_bfloat16=spec.recipe != "published")
 
     def _ranked_by_episode(self, pairs: Pairs) -> Pairs:
         """T-REX's labels. Segments of one episode, or of two with equal returns, have no rank."""
-        dataset = self.preferences.dataset
-        episodes, _ = dataset.locate(self.preferences.segments.starts)
+        dataset, segments = self.preferences.dataset, self.preferences.segments
+        # One that crosses an episode's end goes with the episode of its middle step.
+        episodes, _ = dataset.locate(segments.starts + segments.lengths // 2)
         ranked = pairs.relabelled(dataset.returns(dataset.episodes)[episodes])
         if ranked.tied.all():
             raise NotPossible(

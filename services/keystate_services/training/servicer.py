@@ -1,17 +1,20 @@
 """The Training service. protos/keystate/v1/training.proto describes each call."""
 
+import io
 from collections.abc import Iterator
 
 from keystate.errors import NotPossible
-from keystate.specs.requests import Train
+from keystate.formats.model_file import packed
+from keystate.specs.requests import ImportModel, Train
 from keystate.specs.results import DatasetInfo, ModelInfo, PreferencesInfo
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.models import model_files
 from keystate.storage.names import Names
+from keystate.storage.uploads import check_one_file
 from keystate.v1 import training_pb2 as pb
-from keystate.v1.common_pb2 import Deleted, Deletion, Lookup, Naming, Page
+from keystate.v1.common_pb2 import Deleted, Deletion, FilePiece, Lookup, Naming, Page
 from keystate.v1.training_pb2_grpc import TrainingServicer
-from keystate.wire import CHUNK_BYTES, from_message, to_message
+from keystate.wire import file_pieces, from_message, to_message
 from keystate_services.runtime.blocking import Context
 from keystate_services.runtime.checks import has_frames
 from keystate_services.runtime.named import NamedCalls
@@ -35,14 +38,18 @@ class Training(TrainingServicer):
             raise NotPossible("The dataset has no actions. Leave out --actions.")
         return to_message(task, pb.Train, preferences=preferences.digest)
 
+    def ValidateImportModel(self, request: pb.ImportModel, context: Context) -> pb.ImportModel:
+        task = from_message(request, ImportModel)
+        check_one_file(self._artifacts, task.upload, "A model")
+        return to_message(task, pb.ImportModel)
+
     def GetModel(self, request: Lookup, context: Context) -> pb.ModelInfo:
         return self._models.get(request)
 
-    def ReadModel(self, request: Lookup, context: Context) -> Iterator[pb.ModelPiece]:
-        architecture, numbers = model_files(self._artifacts, request.reference)
-        yield pb.ModelPiece(architecture=architecture)
-        for start in range(0, len(numbers), CHUNK_BYTES):
-            yield pb.ModelPiece(numbers=numbers[start : start + CHUNK_BYTES])
+    def ReadModel(self, request: Lookup, context: Context) -> Iterator[FilePiece]:
+        digest = self._models.get(request).digest
+        data = packed(self._artifacts.manifest(digest, ModelInfo), *model_files(self._artifacts, digest))
+        yield from file_pieces("model.safetensors", io.BytesIO(data))
 
     def ListModels(self, request: Page, context: Context) -> pb.ModelList:
         return pb.ModelList(**self._models.page(request))

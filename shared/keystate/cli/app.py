@@ -12,10 +12,10 @@ from keystate.errors import Cancelled, InvalidInput, KeystateError, NotPossible
 
 COMMANDS = {
     "demo": ("demo:demo", "Run everything at a small size, on data that it records, and write a report."),
-    "dataset": ("datasets:app", "Import, record, list and delete datasets."),
-    "prefs": ("preferences:app", "Generate, import, list and delete preferences."),
+    "dataset": ("datasets:app", "Import, export, record, list and delete datasets."),
+    "prefs": ("preferences:app", "Generate, import, export, list and delete preferences."),
     "train": ("models:train", "Learn a reward and state importance from preferences."),
-    "model": ("models:app", "List, describe, tag and delete models."),
+    "model": ("models:app", "List, describe, tag, export, import and delete models."),
     "score": ("score:score", "Score a dataset, or a .npy file of states."),
     "explain": ("explain:explain", "Show a model's weights, its top moments, and what sets them apart."),
     "perturb": ("perturb:perturb", "Test a model's importance by removing states and cloning policies."),

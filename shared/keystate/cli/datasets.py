@@ -6,12 +6,21 @@ from typing import Annotated
 from cyclopts import App
 
 from keystate.cli.describe import environment
-from keystate.cli.session import FLAGS, JsonFlag, Named, NameOption, connected, emit_list, emit_one
+from keystate.cli.session import (
+    FLAGS,
+    JsonFlag,
+    Named,
+    NameOption,
+    connected,
+    emit_list,
+    emit_one,
+    emit_written,
+)
 from keystate.cli.storage import delete_each
 from keystate.client.client import Client
-from keystate.specs.options import ImportOptions, RecordOptions
+from keystate.specs.options import ExportOptions, ImportOptions, RecordOptions
 
-app = App(name="dataset", help="Import, record, list and delete datasets.")
+app = App(name="dataset", help="Import, export, record, list and delete datasets.")
 
 
 @app.command(name="import")
@@ -23,14 +32,36 @@ def import_(
     options: Annotated[ImportOptions | None, FLAGS] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Import trajectories.
+    """Import trajectories, and say what was found.
 
     Args:
-        source: A D4RL HDF5 file, or a Minari dataset's folder or id.
+        source: A file or folder of Minari, D4RL, DQN Replay, RL Unplugged, robomimic, d3rlpy or imitation,
+            an npz file, or a Minari id.
     """
     with connected() as client:
         dataset = client.import_dataset(source, name=name, **dict(options or {}))
     emit_one(dataset, as_json=as_json)
+
+
+@app.command
+def export(
+    dataset: Named,
+    /,
+    *,
+    out: Path,
+    model: str | None = None,
+    options: Annotated[ExportOptions | None, FLAGS] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a dataset for other tools: as it is, relabelled by a model, or filtered.
+
+    Args:
+        out: A new .hdf5 file for D4RL's format, or a new folder for Minari's.
+        model: The model whose reward and importance each step gets.
+    """
+    with connected() as client:
+        written = client.export_dataset(dataset, out, model=model, **dict(options or {}))
+    emit_written(written, out, as_json=as_json)
 
 
 @app.command

@@ -13,6 +13,7 @@ from keystate.specs.results import (
     DatasetInfo,
     EvaluationInfo,
     ExplanationInfo,
+    ExportInfo,
     Info,
     ModelInfo,
     PreferencesInfo,
@@ -47,27 +48,42 @@ def describe(info: Info) -> str:
     return f"{info.kind.capitalize()} {info.digest}"
 
 
+def _indented(*lines: str) -> str:
+    return "\n  ".join(map(printable, lines))
+
+
 @describe.register
 def _dataset(info: DatasetInfo) -> str:
     actions = f"actions of shape {info.action_shape}" if info.has_actions else "no actions"
     rewards = "No rewards" if info.mean_return is None else f"Mean return {estimate(info.mean_return, None)}"
-    return (
+    if info.lowest_return is not None and info.highest_return is not None:
+        rewards += f", from {estimate(info.lowest_return, None)} to {estimate(info.highest_return, None)}"
+    return _indented(
         f"Dataset {info.name or info.digest}: {counted(info.episodes, 'episode')}, "
-        f"{counted(info.steps, 'step')}\n"
-        f"  Episodes of {info.shortest:,} to {info.longest:,} steps; {info.terminated:,} terminated, "
-        f"{info.episodes - info.terminated:,} cut short\n"
-        f"  States of shape {info.state_shape}, {actions}\n"
-        f"  {rewards}; environment {environment(info)}"
+        f"{counted(info.steps, 'step')}" + (f", read as {info.format}" if info.format else ""),
+        f"Episodes of {info.shortest:,} to {info.longest:,} steps; {info.terminated:,} terminated, "
+        f"{info.episodes - info.terminated:,} cut short",
+        f"States of shape {info.state_shape}, {actions}",
+        f"{rewards}; environment {environment(info)}",
+        *info.notes,
     )
 
 
 @describe.register
 def _preferences(info: PreferencesInfo) -> str:
-    return (
-        f"Preferences {info.name or info.digest}: {counted(info.pairs, 'pair')}, "
-        f"{counted(info.ties, 'tie')}\n"
-        f"  {counted(info.labels, 'label')} on {info.segments:,} segments of up to "
-        f"{counted(info.longest_segment, 'step')}"
+    return _indented(
+        f"Preferences {info.name or info.digest}: {counted(info.pairs, 'pair')}, {counted(info.ties, 'tie')}",
+        f"{counted(info.labels, 'label')} on {info.segments:,} segments of up to "
+        f"{counted(info.longest_segment, 'step')}",
+        *info.notes,
+    )
+
+
+@describe.register
+def _export(info: ExportInfo) -> str:
+    kind = {"minari": "Minari", "d4rl": "D4RL"}[info.format]
+    return _indented(
+        f"{kind} export: {counted(info.episodes, 'episode')}, {counted(info.steps, 'step')}", *info.notes
     )
 
 

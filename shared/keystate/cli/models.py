@@ -1,5 +1,6 @@
 """`keystate train` and `keystate model`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
@@ -15,13 +16,14 @@ from keystate.cli.session import (
     connected,
     emit_list,
     emit_one,
+    emit_written,
 )
 from keystate.cli.storage import delete_each
 from keystate.client.client import Client
 from keystate.specs.options import FitOptions
 from keystate.specs.requests import Train
 
-app = App(name="model", help="List, describe, tag and delete models.")
+app = App(name="model", help="List, describe, tag, export, import and delete models.")
 
 
 def train(
@@ -76,6 +78,30 @@ def tag(
     """Point a name at a model. Scoring calls move over to it at once, and none fails."""
     with connected() as client:
         found = client.tag_model(model, name)
+    emit_one(found, as_json=as_json)
+
+
+@app.command
+def export(model: Named, /, *, out: Path, as_json: JsonFlag = False) -> None:
+    """Write a model as one file, which another keystate can import.
+
+    Args:
+        out: A new file, such as model.safetensors.
+    """
+    with connected() as client:
+        written = client.export_model(model, out)
+    emit_written(written, out, as_json=as_json)
+
+
+@app.command(name="import")
+def import_(file: Path, /, *, name: NameOption, as_json: JsonFlag = False) -> None:
+    """Import a model. It keeps its digest, and gives the same scores.
+
+    Args:
+        file: What `keystate model export` wrote.
+    """
+    with connected() as client:
+        found = client.import_model(file, name=name)
     emit_one(found, as_json=as_json)
 
 

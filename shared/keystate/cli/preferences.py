@@ -5,12 +5,21 @@ from typing import Annotated
 
 from cyclopts import App
 
-from keystate.cli.session import FLAGS, JsonFlag, Named, NameOption, connected, emit_list, emit_one
+from keystate.cli.session import (
+    FLAGS,
+    JsonFlag,
+    Named,
+    NameOption,
+    connected,
+    emit_list,
+    emit_one,
+    emit_written,
+)
 from keystate.cli.storage import delete_each
 from keystate.client.client import Client
-from keystate.specs.options import GenerateOptions
+from keystate.specs.options import GenerateOptions, LabelOptions
 
-app = App(name="prefs", help="Generate, import, list and delete preferences.")
+app = App(name="prefs", help="Generate, import, export, list and delete preferences.")
 
 
 @app.command
@@ -30,17 +39,36 @@ def generate(
 
 @app.command(name="import")
 def import_(
-    file: Path, /, *, name: NameOption, dataset: str | None = None, as_json: JsonFlag = False
+    file: Path,
+    /,
+    *,
+    name: NameOption,
+    dataset: str | None = None,
+    options: Annotated[LabelOptions | None, FLAGS] = None,
+    as_json: JsonFlag = False,
 ) -> None:
-    """Import a label sheet.
+    """Import labels.
 
     Args:
-        file: A CSV file with the columns episode_a, start_a, episode_b, start_b, length and preferred.
-        dataset: The dataset whose episodes the sheet refers to.
+        file: A CSV or xlsx sheet with the columns episode_a, start_a, episode_b, start_b, length and
+            preferred; an IPL npz file; or a folder of Preference Transformer's or Uni-RLHF's files.
+        dataset: The dataset that the labels refer to. An IPL file needs none.
     """
     with connected() as client:
-        preferences = client.import_preferences(file, name=name, dataset=dataset)
+        preferences = client.import_preferences(file, name=name, dataset=dataset, **dict(options or {}))
     emit_one(preferences, as_json=as_json)
+
+
+@app.command
+def export(preferences: Named, /, *, out: Path, as_json: JsonFlag = False) -> None:
+    """Write every label to a sheet.
+
+    Args:
+        out: A new .csv file.
+    """
+    with connected() as client:
+        written = client.export_preferences(preferences, out)
+    emit_written(written, out, as_json=as_json)
 
 
 @app.command(name="list")

@@ -18,7 +18,7 @@ def score(
     ],
     /,
     *,
-    out: Annotated[Path, Parameter(help="The .npz file for the scores.")],
+    out: Annotated[Path, Parameter(help="The .npz or .csv file for the scores.")],
     actions: Annotated[
         Path | None, Parameter(help="A .npy file with an action for each state, if the model takes them.")
     ] = None,

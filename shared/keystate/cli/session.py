@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -63,6 +64,10 @@ def emit(fields: dict[str, Any], text: str, *, as_json: bool) -> None:
 
 def emit_one(info: Info, *, as_json: bool) -> None:
     emit(info.model_dump(mode="json"), describe(info), as_json=as_json)
+
+
+def emit_written(info: Info, out: Path, *, as_json: bool) -> None:
+    emit(info.model_dump(mode="json") | {"out": str(out)}, f"{describe(info)}\nWrote {out}", as_json=as_json)
 
 
 def emit_list(

@@ -125,6 +125,10 @@ class AsyncClient(_Mirror[Client]):
         return Scores.joined(replies, len(batch))
 
     import_dataset = _awaitable(Client.import_dataset)
+    export_dataset = _awaitable(Client.export_dataset)
+    export_preferences = _awaitable(Client.export_preferences)
+    export_model = _awaitable(Client.export_model)
+    import_model = _awaitable(Client.import_model)
     record_demo = _awaitable(Client.record_demo)
     generate_preferences = _awaitable(Client.generate_preferences)
     import_preferences = _awaitable(Client.import_preferences)

@@ -1,9 +1,9 @@
 """Everything that keystate does, from Python."""
 
 import tempfile
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keystate.client import files
+from keystate.client import downloads, files, sources
 from keystate.client.connection import Connection
 from keystate.client.listing import listed
 from keystate.client.local import Membership
@@ -21,14 +21,15 @@ from keystate.client.runs import OnProgress, Runs
 from keystate.client.scores import Scores
 from keystate.client.scoring import CHUNKS_AT_ONCE, Batch
 from keystate.client.stream import ScoreStream
-from keystate.core.scorer import Scorer
 from keystate.errors import InvalidInput, NotPossible
+from keystate.formats import model_file
 from keystate.settings import Settings
 from keystate.specs import keywords, requests
 from keystate.specs.results import (
     DatasetInfo,
     EvaluationInfo,
     ExplanationInfo,
+    ExportInfo,
     Info,
     ModelInfo,
     Moment,
@@ -47,13 +48,13 @@ from keystate.v1.scoring_pb2_grpc import ScoringStub
 from keystate.v1.training_pb2_grpc import TrainingStub
 from keystate.values import as_array, check_numbers
 from keystate.wire import S, from_message, to_message
-from keystate.wording import learned_nothing
 
 _GETTERS: dict[type, tuple[type, str]] = {
     DatasetInfo: (PreferencesStub, "GetDataset"),
     PreferencesInfo: (PreferencesStub, "GetPreferences"),
     ModelInfo: (TrainingStub, "GetModel"),
     ScoresInfo: (ScoringStub, "GetScores"),
+    ExportInfo: (ScoringStub, "GetExport"),
     StudyInfo: (EvaluationStub, "GetStudy"),
     ExplanationInfo: (ScoringStub, "GetExplanation"),
     EvaluationInfo: (EvaluationStub, "GetEvaluation"),
@@ -113,12 +114,28 @@ class Client:
         self.close()
 
     def import_dataset(
-        self, source: str | Path, *, name: str, **options: Unpack[keywords.Import]
+        self, source: sources.DatasetSource, *, name: str, **options: Unpack[keywords.Import]
     ) -> DatasetInfo:
-        """Import a D4RL HDF5 file, or a Minari dataset by its folder or id."""
+        """Import a file or folder in any format of docs/formats.md, a Minari id, a dict of arrays with
+        D4RL's keys, or episodes that each have such arrays."""
         task = requests.ImportDataset.checked(upload=_NO_UPLOAD_YET, name=name, **options)
-        upload = self._upload(files.dataset_files(source))
-        return self._make(task.model_copy(update={"upload": upload}), DatasetInfo)
+        with sources.dataset_upload(source) as paths:
+            return self._import(task, paths, DatasetInfo)
+
+    def export_dataset(
+        self, dataset: str, out: str | Path, *, model: str | None = None, **options: Unpack[keywords.Export]
+    ) -> ExportInfo:
+        """Write a D4RL file if `out` ends in .hdf5 or .h5, and otherwise a Minari folder.
+        With a `model`, it has that one's reward, and its importance among the infos."""
+        kind = downloads.export_format(out)
+        path = downloads.new_path(out, folder=kind == "minari")
+        named = {"minari_id": downloads.minari_id(path)} if kind == "minari" else {}
+        task = requests.ExportDataset.checked(dataset=dataset, model=model, format=kind, **named, **options)
+        info = self._make(task, ExportInfo)
+        write = downloads.write_minari_folder if kind == "minari" else downloads.write_file
+        pieces = self._read(ScoringStub, "ReadExport", info)
+        write(pieces, path, lambda size: self._on_progress("Downloading", size / info.size_bytes))
+        return info
 
     def record_demo(self, *, name: str, **options: Unpack[keywords.Record]) -> DatasetInfo:
         """Record Hopper episodes with the policy that comes with keystate."""
@@ -142,13 +159,27 @@ class Client:
         return self._make(task, PreferencesInfo)
 
     def import_preferences(
-        self, sheet: str | Path, *, name: str, dataset: str | None = None
+        self,
+        source: str | Path,
+        *,
+        name: str,
+        dataset: str | None = None,
+        **options: Unpack[keywords.ImportLabels],
     ) -> PreferencesInfo:
-        task = requests.ImportPreferences.checked(upload=_NO_UPLOAD_YET, dataset=dataset, name=name)
-        path = files.existing_file(sheet, "a label sheet")
-        return self._make(
-            task.model_copy(update={"upload": self._upload({path.name: path})}), PreferencesInfo
+        """Import a label sheet, an IPL file, or the files of Preference Transformer or Uni-RLHF."""
+        task = requests.ImportPreferences.checked(
+            upload=_NO_UPLOAD_YET, dataset=dataset, name=name, **options
         )
+        with sources.labels_upload(source) as paths:
+            return self._import(task, paths, PreferencesInfo)
+
+    def export_preferences(self, preferences: str, out: str | Path) -> PreferencesInfo:
+        """Write every label to a CSV sheet."""
+        if Path(out).suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".npz", ".json"):
+            raise InvalidInput("Labels are exported as CSV, which any spreadsheet opens. Give a .csv file.")
+        path, info = downloads.new_path(out), self.preferences(preferences)
+        downloads.write_file(self._read(PreferencesStub, "ReadSheet", info), path)
+        return info
 
     def train(self, preferences: str, *, name: str, **options: Unpack[keywords.Train]) -> ModelInfo:
         return self._make(requests.Train.checked(preferences=preferences, name=name, **options), ModelInfo)
@@ -214,13 +245,19 @@ class Client:
     def load_model(self, model: str) -> Model:
         """Bring a model into this process, where scoring is quickest."""
         info = self.model(model)
-        if info.learned_nothing:
-            warnings.warn(learned_nothing(info), stacklevel=2)
-        pieces = self._connection.receive(
-            TrainingStub, "ReadModel", Lookup(reference=info.digest), resume=True
-        )
-        files = zip(*((piece.architecture, piece.numbers) for piece in pieces), strict=True)
-        return Model(info, Scorer.load(*map(b"".join, files)))
+        data = b"".join(piece.data for piece in self._read(TrainingStub, "ReadModel", info))
+        return Model.checked(info, model_file.unpacked(data, model).scorer)
+
+    def export_model(self, model: str, out: str | Path) -> ModelInfo:
+        """Write a file for `import_model` or `Model.load`."""
+        path, info = downloads.new_path(out), self.model(model)
+        downloads.write_file(self._read(TrainingStub, "ReadModel", info), path)
+        return info
+
+    def import_model(self, source: str | Path, *, name: str) -> ModelInfo:
+        task = requests.ImportModel.checked(upload=_NO_UPLOAD_YET, name=name)
+        path = files.existing_file(source, "an exported model")
+        return self._import(task, {path.name: path}, ModelInfo)
 
     def tag_model(self, model: str, name: str) -> ModelInfo:
         """Point `name` at a model. Every scoring call that begins afterwards gets that model."""
@@ -230,10 +267,11 @@ class Client:
     def score_dataset(self, model: str, dataset: str) -> Scores:
         """Score every step of a dataset, in its order."""
         scored = self._scored(model, dataset)
-        replies = self._connection.receive(
-            ScoringStub, "ReadScores", Lookup(reference=scored.digest), resume=True
+        scores = Scores.joined(self._read(ScoringStub, "ReadScores", scored), scored.steps)
+        pieces = self._connection.receive(
+            PreferencesStub, "ReadEpisodes", Lookup(reference=scored.dataset), resume=True
         )
-        return Scores.joined(replies, scored.steps)
+        return replace(scores, episode_lengths=np.concatenate([piece.lengths[:] for piece in pieces]))
 
     def top_states(self, model: str, dataset: str, count: int = 20) -> list[Moment]:
         """The most important moments of a dataset. Neighbouring steps count once."""
@@ -308,6 +346,12 @@ class Client:
         result = self.result(self.runs.complete(task))
         assert isinstance(result, kind)
         return result
+
+    def _import(self, task: requests.Task, paths: dict[str, Path], kind: type[S]) -> S:
+        return self._make(task.model_copy(update={"upload": self._upload(paths)}), kind)
+
+    def _read(self, stub: type, method: str, artifact: Info) -> Iterator[Any]:
+        return self._connection.receive(stub, method, Lookup(reference=artifact.digest), resume=True)
 
     def _scored(self, model: str, dataset: str) -> ScoresInfo:
         return self._make(requests.ScoreDataset.checked(model=model, dataset=dataset), ScoresInfo)

@@ -1,4 +1,4 @@
-"""The user's files: which ones to upload, and writing results whole or not at all."""
+"""The user's files: reading them, and writing results whole or not at all."""
 
 import os
 import uuid
@@ -13,7 +13,6 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from keystate import limits
-from keystate.client.minari_ids import is_minari_id, minari_folder
 from keystate.errors import InvalidInput, NotFound, NotPossible
 from keystate.v1.preferences_pb2 import UploadChunk
 from keystate.wire import CHUNK_BYTES
@@ -26,29 +25,6 @@ def existing_file(source: str | Path, what: str) -> Path:
     if not path.exists():
         raise NotFound(f"There is no file {path}. Give the path of {what}.")
     return path
-
-
-def dataset_files(source: str | Path) -> dict[str, Path]:
-    """The files of a dataset, by their paths within an upload."""
-    path = Path(source).expanduser()
-    if not path.exists() and is_minari_id(str(source)):
-        path = minari_folder(str(source))
-    if path.name in ("main_data.hdf5", "metadata.json") and path.with_name("metadata.json").is_file():
-        path = path.parent
-    if not path.is_dir():
-        return {path.name: existing_file(path, "a D4RL file or a Minari folder, or a Minari id")}
-    for folder in (path / "data", path):
-        if (folder / "metadata.json").is_file():
-            # Only what Minari itself writes: the folder may hold other things of the user's.
-            files = [
-                *folder.glob("metadata.json"),
-                *folder.glob("main_data.hdf5"),
-                *folder.glob("[0-9]*/[!.]*"),
-            ]
-            return {file.relative_to(folder).as_posix(): file for file in sorted(files) if file.is_file()}
-    raise InvalidInput(
-        f"{path} is not a Minari dataset: it has no data/metadata.json. Give the dataset's own folder."
-    )
 
 
 def upload_chunks(files: dict[str, Path], progress: Callable[[float], None]) -> Iterator[UploadChunk]:

@@ -1,7 +1,7 @@
 """Scores, as the client returns them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,10 +10,22 @@ import numpy as np
 
 from keystate.client.files import replacing
 from keystate.core.ranking import sampling_probabilities
+from keystate.core.segments import spans
 from keystate.errors import InvalidInput, KeystateError
 from keystate.specs.results import SCORE_NAMES
 from keystate.v1 import scoring_pb2
 from keystate.wire import from_tensor
+
+ROWS_IN_A_PIECE = 10_000
+
+
+def _csv_pieces(columns: dict[str, np.ndarray]) -> Iterator[bytes]:
+    yield ",".join(columns).encode() + b"\n"
+    # Nine digits tell any two float32 apart.
+    line = b",".join(b"%.9g" if each.dtype.kind == "f" else b"%d" for each in columns.values()) + b"\n"
+    for start in range(0, len(columns["importance"]), ROWS_IN_A_PIECE):
+        cells = (each[start : start + ROWS_IN_A_PIECE].tolist() for each in columns.values())
+        yield b"".join(map(line.__mod__, zip(*cells, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,7 @@ class Scores:
     """One value for each state in each array. `model` is the digest of the model that gave them.
 
     `far` is true for states far from the training data. `spread` is None for a model of one member.
+    Only a dataset's scores have `episode_lengths`.
     """
 
     model: str
@@ -30,6 +43,7 @@ class Scores:
     percentile: np.ndarray
     far: np.ndarray
     spread: np.ndarray | None = None
+    episode_lengths: np.ndarray | None = None
 
     @classmethod
     def joined(cls, replies: Iterable[scoring_pb2.Scores], count: int) -> Self:
@@ -62,7 +76,14 @@ class Scores:
         return sampling_probabilities(self.importance, power, uniform)
 
     def save(self, path: str | Path) -> None:
-        """Write the arrays as a .npz file."""
+        """Write the arrays as a table if `path` ends in .csv, and otherwise as a .npz file."""
         arrays = {name: values for name in SCORE_NAMES if (values := getattr(self, name)) is not None}
         with replacing(Path(path)) as stream:
-            np.savez(stream, **arrays)
+            if Path(path).suffix.lower() != ".csv":
+                np.savez(stream, **arrays)
+                return
+            lengths, places = self.episode_lengths, {"row": np.arange(len(self))}
+            if lengths is not None:
+                episodes = np.repeat(np.arange(len(lengths)), lengths)
+                places = {"episode": episodes, "step": spans(np.zeros_like(lengths), lengths)}
+            stream.writelines(_csv_pieces(places | arrays))

@@ -16,6 +16,11 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return rows
 
 
+def rows_at(places: np.ndarray, skipped: np.ndarray) -> np.ndarray:
+    """The rows at these places, counting all rows but the `skipped`, which are sorted."""
+    return np.asarray(places + np.searchsorted(skipped - np.arange(len(skipped)), places, side="right"))
+
+
 @dataclass(frozen=True)
 class Segments:
     """Ranges of rows in an array of steps."""
@@ -70,13 +75,23 @@ class Segments:
         starts = starts[starts < stops[-1]]
         return type(self)(starts, stops[np.searchsorted(stops, starts, side="right")] - starts)
 
-    def compacted(self) -> tuple[np.ndarray, Self]:
+    def runs_of(self, kept: np.ndarray) -> Self:
+        """The stretches of these segments, which lie end to end, in which every row is `kept`."""
+        opens = kept & ~np.roll(kept, 1)
+        opens[self.starts] = kept[self.starts]
+        starts = np.flatnonzero(opens)
+        return type(self)(starts, np.add.reduceat(kept, starts, dtype=np.int64))
+
+    def compacted(self, without: np.ndarray | None = None) -> tuple[np.ndarray, Self]:
         """The rows that any segment covers, and the same segments in an array of only those rows."""
         ends = self.starts + self.lengths
         size = int(ends.max()) + 1
         depth = np.cumsum(np.bincount(self.starts, minlength=size) - np.bincount(ends, minlength=size))
+        if without is not None:
+            depth[without[without < size]] = 0
         covered = np.flatnonzero(depth)
-        return covered, type(self)(np.searchsorted(covered, self.starts), self.lengths)
+        starts = np.searchsorted(covered, self.starts)
+        return covered, type(self)(starts, np.searchsorted(covered, ends) - starts)
 
 
 def default_length(episode_lengths: np.ndarray) -> int:

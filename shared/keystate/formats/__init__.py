@@ -1,1 +1,1 @@
-"""One reader for each format of dataset or labels. They run on workers."""
+"""Other tools' files, in and out."""

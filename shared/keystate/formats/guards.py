@@ -1,12 +1,12 @@
-"""What every dataset reader does about files that are damaged or reach outside themselves."""
+"""What every reader does about files that are damaged, or far larger than they look."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import h5py
-
-from keystate.errors import InvalidInput, KeystateError
+from keystate import limits
+from keystate.errors import InvalidInput, KeystateError, TooLarge
 
 
 @contextmanager
@@ -21,24 +21,15 @@ def reading(what: str, folder: Path) -> Iterator[None]:
         raise InvalidInput(f"{what} is cut off or damaged ({reason}). Copy or download it again.") from error
 
 
-def self_contained_arrays(file: h5py.File) -> dict[str, int]:
-    """The size in bytes of each array. HDF5 can point at other files, which here would be the server's."""
-    sizes = {}
+def check_unpacked(size: int, *files: Path) -> None:
+    """Refuse what these files say that they hold, before any of it is unpacked."""
+    limits.check_dataset(0, size)
+    limits.check_expansion(size, sum(file.stat().st_size for file in files))
 
-    def visit(name: str, link: object) -> str | None:
-        if not isinstance(link, h5py.HardLink):
-            return name if isinstance(link, h5py.ExternalLink) else None
-        # The low-level objects are several times cheaper to make, and Minari has six for each episode.
-        node = h5py.h5o.open(file.id, name.encode())
-        if isinstance(node, h5py.h5d.DatasetID):
-            layout = node.get_create_plist()
-            if layout.get_external_count() or layout.get_layout() == h5py.h5d.VIRTUAL:
-                return name
-            sizes[name] = node.get_space().get_simple_extent_npoints() * node.get_type().get_size()
-        return None
 
-    if outside := file.visititems_links(visit):
-        raise InvalidInput(
-            f"`{outside}` is stored in another file. Copy its values into the HDF5 file itself."
+def check_room(size: int, folder: Path) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise TooLarge(
+            f"This needs {size / 2**30:,.1f} GiB, and the worker's disk has {free / 2**30:,.1f} free. "
+            "Make room, as with `keystate storage collect`, or take a part of the data."
         )
-    return sizes

@@ -1,11 +1,13 @@
 """From the names that datasets use to the environments that Gymnasium runs today."""
 
 import re
+from collections.abc import Iterable
 
 import gymnasium as gym
 
 from keystate.atari import game_of
 from keystate.core.screens import is_image
+from keystate.simulation import arcade
 
 LOCOMOTION_STEPS = 1000
 
@@ -41,6 +43,12 @@ def current_id(name: str) -> str:
     return env_id if match and (match[1].islower() or env_id.lower().startswith(match[1].lower())) else name
 
 
+def id_of_task(name: str) -> str | None:
+    """The environment of a task such as hopper-medium-v2 or pong-medium-v0, if it is a known one."""
+    env_id = current_id(name)
+    return None if env_id == name else env_id
+
+
 def id_from_file_name(name: str, state_shape: tuple[int, ...]) -> str | None:
     """The task that a file such as hopper_medium-v2.hdf5 is named after, if its states fit that task."""
     words = re.split(r"[-_. ]", name.lower())
@@ -50,7 +58,16 @@ def id_from_file_name(name: str, state_shape: tuple[int, ...]) -> str | None:
     return env_id if state_shape == (width,) else None
 
 
+def game_among(names: Iterable[str]) -> str | None:
+    """The first of these folders' names that is an Atari game's, as its id."""
+    arcade.is_registered("ALE/Pong-v5")
+    games = {spec.name.lower(): spec.id for spec in gym.registry.values() if spec.namespace == "ALE"}
+    return next(filter(None, (games.get(re.sub("[-_ ]", "", name.lower())) for name in names)), None)
+
+
 def step_limit(env_id: str) -> int | None:
+    if env_id.startswith("ALE/"):
+        return arcade.STEP_LIMIT
     return gym.registry[env_id].max_episode_steps if env_id in gym.registry else None
 
 

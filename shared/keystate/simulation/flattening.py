@@ -1,6 +1,9 @@
 """Nested and discrete observations as vectors, in the order of `gymnasium.spaces.flatten`."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -10,55 +13,84 @@ from keystate import limits
 from keystate.errors import InvalidInput, TooLarge
 
 _Path = tuple[str | int, ...]
+Leaf = tuple[_Path, spaces.Space[Any]]
+NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
-def _leaves(space: spaces.Space[Any], path: _Path = ()) -> Iterator[tuple[_Path, spaces.Space[Any]]]:
+def leaves_of(space: spaces.Space[Any], path: _Path = ()) -> Iterator[Leaf]:
     if len(path) > limits.SPACE_DEPTH:
         raise TooLarge(f"Observations can nest {limits.SPACE_DEPTH} deep at most. Flatten them.")
     if isinstance(space, spaces.Dict | spaces.Tuple):
         children = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
         for key, child in children:
-            yield from _leaves(child, (*path, key))
-    elif not isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
-        raise InvalidInput(
-            f"{_label(path)} is a {type(space).__name__} space. Keep only numbers in the dataset."
-        )
-    elif spaces.flatdim(space) > limits.FEATURES:
-        raise TooLarge(f"{_label(path)} makes more than {limits.FEATURES:,} features. Leave it out.")
+            yield from leaves_of(child, (*path, key))
     else:
         yield path, space
 
 
-def _label(path: _Path) -> str:
+def label_of(path: _Path) -> str:
     return ".".join(map(str, path)) or "state"
+
+
+def _width(path: _Path, space: spaces.Space[Any]) -> int:
+    if not isinstance(space, NUMERIC):
+        raise InvalidInput(
+            f"{label_of(path)} is a {type(space).__name__} space. Keep only numbers in the dataset."
+        )
+    if (width := spaces.flatdim(space)) > limits.FEATURES:
+        raise TooLarge(f"{label_of(path)} makes more than {limits.FEATURES:,} features. Leave it out.")
+    return width
+
+
+def _choices(space: spaces.Discrete | spaces.MultiDiscrete) -> Iterator[tuple[int, int]]:
+    """The first value of each discrete variable, and how many it has."""
+    counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    return zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True)
 
 
 def _one_hot(values: np.ndarray, start: int, count: int, path: _Path) -> np.ndarray:
     encoded: np.ndarray = values[:, None] == np.arange(start, start + count)
     for step in np.flatnonzero(~encoded.any(axis=1))[:1]:
-        raise InvalidInput(f"{_label(path)} is {values[step]} at step {step}, which is outside its space.")
+        raise InvalidInput(f"{label_of(path)} is {values[step]} at step {step}, which is outside its space.")
     return encoded
 
 
+def flatten_leaves(leaves: Sequence[Leaf], values: Sequence[Any]) -> np.ndarray:
+    """One vector for each step, from an array of all steps for each leaf."""
+    if len(set(map(len, values))) > 1:
+        counts = (f"{len(rows)} of {label_of(path)}" for (path, _), rows in zip(leaves, values, strict=True))
+        raise InvalidInput(f"The parts of an episode's observations differ in length: {', '.join(counts)}.")
+    limits.check_episode("An episode, as vectors,", len(values[0]) * sum(_width(*leaf) for leaf in leaves))
+    parts = []
+    for (path, leaf), given in zip(leaves, values, strict=True):
+        rows = np.asarray(given).reshape(len(given), math.prod(leaf.shape or ()))
+        if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete):
+            variables = zip(rows.T, _choices(leaf), strict=True)
+            rows = np.hstack([_one_hot(column, *choices, path) for column, choices in variables])
+        parts.append(rows)
+    return np.hstack(parts)
+
+
 def flatten_rows(space: spaces.Space[Any], values: Any) -> np.ndarray:
-    """One vector for each step, from values that are batched at the leaves. A lone Box keeps its shape."""
+    """From values that are nested as the space is, and batched at the leaves. A lone Box keeps its shape."""
     if isinstance(space, spaces.Box):
         return np.asarray(values)
-    parts = {}
-    for path, leaf in _leaves(space):
-        rows = values
-        for key in path:
-            rows = rows[key]
-        rows = np.asarray(rows).reshape(len(rows), -1)
-        if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete):
-            counts = leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec
-            choices = zip(rows.T, np.ravel(leaf.start), np.ravel(counts), strict=True)
-            rows = np.hstack([_one_hot(column, start, count, path) for column, start, count in choices])
-        parts[_label(path)] = rows
-    if len(set(map(len, parts.values()))) > 1:
-        counts_by_part = ", ".join(f"{len(rows)} of {label}" for label, rows in parts.items())
-        raise InvalidInput(f"The parts of an episode's observations differ in length: {counts_by_part}.")
-    return np.hstack(list(parts.values()))
+    leaves = list(leaves_of(space))
+    return flatten_leaves(leaves, [reduce(getitem, path, values) for path, _ in leaves])
+
+
+def unflatten_rows(space: spaces.Space[Any], rows: np.ndarray) -> Any:
+    """The inverse of `flatten_rows`."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        children = list(space.values() if isinstance(space, spaces.Dict) else space)
+        blocks = np.split(rows, np.cumsum([spaces.flatdim(child) for child in children])[:-1], axis=1)
+        parts = tuple(map(unflatten_rows, children, blocks))
+        return dict(zip(space.keys(), parts, strict=True)) if isinstance(space, spaces.Dict) else parts
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        starts, counts = zip(*_choices(space), strict=True)
+        blocks = np.split(rows, np.cumsum(counts)[:-1], axis=1)
+        rows = np.column_stack([block.argmax(axis=1) for block in blocks]) + starts
+    return rows.reshape(len(rows), *space.shape or ()).astype(space.dtype, copy=False)
 
 
 def flatten_actions(space: spaces.Space[Any], values: Any) -> np.ndarray:
@@ -70,7 +102,7 @@ def feature_names(space: spaces.Space[Any]) -> tuple[str, ...]:
     """A name for each column of `flatten_rows`. A lone Box has none, nor has a very wide space."""
     if isinstance(space, spaces.Box):
         return ()
-    widths = [(_label(path), spaces.flatdim(leaf)) for path, leaf in _leaves(space)]
+    widths = [(label_of(path), _width(path, leaf)) for path, leaf in leaves_of(space)]
     if sum(width for _, width in widths) > limits.NAMED_FEATURES:
         return ()
     return tuple(f"{label}[{index}]" for label, width in widths for index in range(width))

@@ -10,13 +10,16 @@ from keystate.specs.offline import EvaluateOptions, OfflineOptions
 from keystate.specs.options import (
     CloneOptions,
     ExplainOptions,
+    ExportOptions,
     GenerateOptions,
     ImportOptions,
+    LabelOptions,
     LearnOptions,
     Penalties,
     PerturbOptions,
     RecordOptions,
 )
+from keystate.specs.results import ExportFormat
 
 Queue = Literal["cpu", "gpu"]
 ServiceName = Literal["preferences", "training", "scoring", "evaluation", "orchestrator"]
@@ -64,11 +67,12 @@ class JobSpec(Spec):
 
 
 class ReadDataset(JobSpec, ImportOptions):
-    version = 2
+    version = 3
     activity = "Reading the dataset"
 
 
 class RecordEpisodes(JobSpec):
+    version = 2
     activity = "Recording episodes"
     episodes: int
     seed: Seed
@@ -77,17 +81,23 @@ class RecordEpisodes(JobSpec):
 class PlayEpisodes(JobSpec, RecordOptions):
     """At random, unless there is an input called `policy`."""
 
+    version = 2
     activity = "Recording episodes"
     env: str
 
 
 class LabelPairs(JobSpec, GenerateOptions):
-    version = 2
+    version = 3
     activity = "Labelling pairs"
 
 
-class ReadLabels(JobSpec):
+class ReadLabels(JobSpec, LabelOptions):
+    version = 2
     activity = "Reading the labels"
+
+
+class ReadModelFile(JobSpec):
+    activity = "Reading the model"
 
 
 class TryPenalties(JobSpec, LearnOptions):
@@ -118,13 +128,21 @@ class FitModel(JobSpec, LearnOptions):
 
 
 class AssessModel(JobSpec, LearnOptions):
-    version = 3
+    version = 4
     activity = "Assessing the model"
 
 
 class ScoreSteps(JobSpec):
     version = 3
     activity = "Scoring the dataset"
+
+
+class WriteExport(JobSpec, ExportOptions):
+    """With an input called `scores`, it adds a model's."""
+
+    activity = "Writing the dataset"
+    format: ExportFormat
+    minari_id: str
 
 
 class ExplainScores(JobSpec, ExplainOptions):

@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 class Import(TypedDict, total=False):
     env: str | None
     episode_steps: int | None
+    observations: Sequence[str]
 
 
 class Record(TypedDict, total=False):
@@ -31,6 +32,19 @@ class Generate(TypedDict, total=False):
     teacher: Literal["stochastic", "oracle", "mistake", "myopic", "skip", "equal"]
     length: int | None
     seed: int
+
+
+class ImportLabels(TypedDict, total=False):
+    first_wins: int | None
+    length: int | None
+
+
+class Export(TypedDict, total=False):
+    rewards: Literal["learned", "original"]
+    ending: Literal["bad", "good"]
+    keep_top: float | None
+    drop_top: float | None
+    best_episodes: float | None
 
 
 class Train(TypedDict, total=False):

@@ -24,9 +24,10 @@ PAPER_SEGMENTS = 750
 ENSEMBLE, IMAGE_ENSEMBLE, IMAGE_DECAY = 4, 2, 0.1
 
 Penalty = Annotated[float, Field(ge=0, le=1000)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 # Put in order, so that the same study is the same job however it was typed.
 Fractions = Annotated[
-    tuple[Annotated[float, Field(gt=0, lt=1)], ...],
+    tuple[Share, ...],
     Field(min_length=1, max_length=20),
     AfterValidator(lambda given: tuple(sorted(set(given)))),
 ]
@@ -50,6 +51,50 @@ class ImportOptions(Spec):
         description="The step limit at which episodes end in a file with no `timeouts`. "
         "By default, the environment's.",
     )
+    observations: tuple[Annotated[str, Field(min_length=1, max_length=200)], ...] = Field(
+        (),
+        max_length=100,
+        description="The parts of a nested observation that make the state: some vectors, or one camera. "
+        "By default, all but text and cameras.",
+    )
+
+
+class LabelOptions(Spec):
+    first_wins: int | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="For a sheet with numbers as winners: the one that means that segment a wins. It is 0 in "
+        "Preference Transformer, Uni-RLHF, B-Pref and IPL, and 1 in imitation and the paper.",
+    )
+    length: int | None = Field(
+        None,
+        ge=1,
+        le=limits.SEGMENT_STEPS,
+        description="Steps in a segment, where the files do not say. For Preference Transformer's, 100.",
+    )
+
+
+class ExportOptions(Spec):
+    rewards: Literal["learned", "original"] = Field(
+        "learned", description="With a model, whether its reward takes the place of the dataset's."
+    )
+    ending: Literal["bad", "good"] = Field(
+        "bad",
+        description="Whether an early end is a failure, as a fall is, or a goal. Labels leave the learned "
+        "reward's offset free, and this sets it.",
+    )
+    keep_top: Share | None = Field(None, description="Keep only this share of steps, the most important.")
+    drop_top: Share | None = Field(None, description="Leave out this share of steps, the most important.")
+    best_episodes: Share | None = Field(
+        None, description="Keep only this share of episodes, those with the highest exported return."
+    )
+
+    @model_validator(mode="after")
+    def _keeps_or_drops(self) -> Self:
+        if self.keep_top and self.drop_top:
+            raise ValueError("Give keep_top or drop_top, not both.")
+        return self
 
 
 class GenerateOptions(Spec):

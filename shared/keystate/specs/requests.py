@@ -11,9 +11,11 @@ from keystate.specs.offline import Algorithm, EvaluateOptions, ReproduceOptions
 from keystate.specs.options import (
     RANKINGS,
     ExplainOptions,
+    ExportOptions,
     FitOptions,
     GenerateOptions,
     ImportOptions,
+    LabelOptions,
     PerturbOptions,
     RecordOptions,
 )
@@ -21,6 +23,8 @@ from keystate.specs.results import (
     DatasetInfo,
     EvaluationInfo,
     ExplanationInfo,
+    ExportFormat,
+    ExportInfo,
     Info,
     ModelInfo,
     PreferencesInfo,
@@ -64,7 +68,7 @@ class GeneratePreferences(Task, GenerateOptions):
     name: Name
 
 
-class ImportPreferences(Task):
+class ImportPreferences(Task, LabelOptions):
     makes = PreferencesInfo
     upload: Digest
     dataset: Reference | None = None
@@ -75,6 +79,20 @@ class Train(Task, FitOptions):
     makes = ModelInfo
     preferences: Reference
     name: Name
+
+
+class ImportModel(Task):
+    makes = ModelInfo
+    upload: Digest
+    name: Name
+
+
+class ExportDataset(Task, ExportOptions):
+    makes = ExportInfo
+    dataset: Reference
+    model: Reference | None = None
+    format: ExportFormat = "minari"
+    minari_id: str = Field("exported-v0", pattern=r"^([-\w]+/)*[-\w]+-v\d+$", max_length=256)
 
 
 class ScoreDataset(Task):
@@ -167,6 +185,8 @@ class RunRequest(Spec):
     record_dataset: RecordDataset | None = None
     evaluate: Evaluate | None = None
     reproduce: Reproduce | None = None
+    import_model: ImportModel | None = None
+    export_dataset: ExportDataset | None = None
 
     @classmethod
     def of(cls, task: Task) -> Self:

@@ -7,6 +7,9 @@ from keystate.specs.offline import Algorithm
 from keystate.specs.options import Method, Penalties, Recipe
 
 SCORE_NAMES = ("importance", "weight", "reward", "percentile", "far", "spread")
+ExportFormat = Literal["minari", "d4rl"]
+Crossing = Literal["all", "d4rl"]
+"""How a segment runs on past its episode's end: through every step, or past each timeout row."""
 
 
 class Info(Spec):
@@ -43,7 +46,12 @@ class DatasetInfo(Info):
     has_actions: bool
     action_shape: tuple[int, ...] = ()
     mean_return: float | None = None
+    lowest_return: float | None = None
+    highest_return: float | None = None
     environment: Environment | None = None
+    format: str | None = None
+    infos: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def env_id(self) -> str | None:
@@ -60,6 +68,10 @@ class PreferencesInfo(Info):
     longest_segment: int
     synthetic: bool
     teacher: str | None = None
+    crossing: Crossing | None = None
+    crossing_segments: int = 0
+    length_accuracy: float | None = None
+    notes: tuple[str, ...] = ()
 
 
 class Trial(Penalties):
@@ -101,6 +113,7 @@ class ModelInfo(Info):
     decay: float
     held_out_pairs: int
     held_out_accuracy: float | None = None
+    length_accuracy: float | None = None
     learned_nothing: bool
     agreement: float | None = None
     unseen_episodes: int
@@ -113,6 +126,17 @@ class ScoresInfo(Info):
     model: str
     dataset: str
     steps: int
+
+
+class ExportInfo(Info):
+    """Its blobs are the files."""
+
+    kind = "export"
+    format: ExportFormat
+    episodes: int
+    steps: int
+    size_bytes: int
+    notes: tuple[str, ...] = ()
 
 
 class Moment(Spec):

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,10 +58,14 @@ class Draft:
         self._store, self._folder = store, folder
         self._files: dict[str, Path] = {}
         self._stored: dict[str, str] = {}
+        self._numbers = count()
 
     def file(self, name: str) -> Path:
         """Where to write the blob called `name`."""
-        return self._files.setdefault(name, self._folder / str(len(self._files)))
+        return self._files.setdefault(name, self._folder / str(next(self._numbers)))
+
+    def discard(self, name: str) -> None:
+        self._files.pop(name).unlink()
 
     def add_array(self, name: str, array: np.ndarray) -> None:
         with self.file(name).open("wb") as stream:
@@ -70,12 +75,17 @@ class Draft:
         self._stored.update(blobs)
 
     def commit(self, info: Info, made_with: Mapping[str, str] | None = None) -> str:
+        return self.commit_fields(
+            info.kind, info.model_dump(mode="json", exclude={"digest", "name"}), made_with
+        )
+
+    def commit_fields(self, kind: str, fields: dict[str, Any], made_with: Mapping[str, str] | None) -> str:
+        """For what another release described, so that it keeps its digest."""
         blobs = dict(self._stored)
         for name, file in self._files.items():
             with file.open("rb") as stream:
                 blobs[name] = f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
-        fields = info.model_dump(mode="json", exclude={"digest", "name"})
-        manifest = Manifest(kind=info.kind, info=fields, blobs=blobs, made_with=dict(made_with or {}))
+        manifest = Manifest(kind=kind, info=fields, blobs=blobs, made_with=dict(made_with or {}))
         data = canonical_json(manifest.model_dump())
         patiently(partial(hold, self._store, [digest_of(data), *blobs.values()]), COLLECTION_SECONDS)
         for name, file in self._files.items():
@@ -102,6 +112,10 @@ class Artifacts:
         if manifest.kind != kind.kind:
             raise InvalidInput(f"{digest} is of the kind {manifest.kind}, where {kind.kind} is needed.")
         return manifest
+
+    def has(self, digest: str) -> bool:
+        """A model that was imported refers to a dataset and labels that may be only where it came from."""
+        return self.store.exists(key_for("manifests", digest))
 
     def info(self, digest: str, kind: type[InfoT]) -> InfoT:
         return kind(**self.manifest(digest, kind).info, digest=digest)

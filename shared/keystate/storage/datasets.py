@@ -1,104 +1,21 @@
 """Datasets: columns of steps in memory-mapped shards, and a table of episodes."""
 
+import json
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from keystate import limits
 from keystate.core.inputs import Rows, Table, model_inputs
-from keystate.core.screens import SIDE, as_screens, is_image
+from keystate.core.screens import as_screens, is_image
 from keystate.core.segments import Segments
-from keystate.episodes import Episode, Source
-from keystate.errors import InvalidInput
 from keystate.specs.results import DatasetInfo
-from keystate.storage.artifacts import Artifacts, Draft
+from keystate.storage.artifacts import Artifacts
 
-SHARD_BYTES = 64 * 2**20
 # Each holds a file open.
 MAPPED_SHARDS = 200
-
-
-class _ColumnWriter:
-    def __init__(self, draft: Draft, name: str) -> None:
-        self._draft, self._name = draft, name
-        self._pending: list[np.ndarray] = []
-        self._pending_bytes = self._shards = 0
-
-    def append(self, rows: np.ndarray) -> None:
-        self._pending.append(rows)
-        # A short episode costs more as an object than as data.
-        self._pending_bytes += max(rows.nbytes, 256)
-        if self._pending_bytes >= SHARD_BYTES:
-            self.flush()
-
-    def flush(self) -> None:
-        if self._pending:
-            self._draft.add_array(f"{self._name}/{self._shards}", np.concatenate(self._pending))
-            self._pending, self._pending_bytes, self._shards = [], 0, self._shards + 1
-
-
-def _screens(states: np.ndarray) -> np.ndarray | None:
-    """Frames as models see them, unless they are that already."""
-    if not is_image(states.shape[1:]) or states.shape[1:] == (SIDE, SIDE):
-        return None
-    return as_screens(states).reshape(-1, SIDE, SIDE)
-
-
-def _columns(episode: Episode) -> dict[str, np.ndarray]:
-    columns = {
-        "states": episode.states,
-        "screens": _screens(episode.states),
-        "actions": episode.actions,
-        "rewards": episode.rewards,
-        # A copy, since a view would keep the whole episode in memory until this short column is flushed.
-        "final_states": None if episode.final_state is None else episode.final_state[None].copy(),
-    }
-    return {name: rows for name, rows in columns.items() if rows is not None}
-
-
-def write_dataset(artifacts: Artifacts, source: Source) -> str:
-    shapes: dict[str, tuple[int, ...]] = {}
-    lengths, terminated, total_reward, steps, size = [], [], 0.0, 0, 0
-    with artifacts.draft() as draft:
-        writers: dict[str, _ColumnWriter] = {}
-        for episode in source.episodes:
-            columns = _columns(episode)
-            found = {name: rows.shape[1:] for name, rows in columns.items()}
-            if not shapes:
-                shapes, writers = found, {name: _ColumnWriter(draft, name) for name in columns}
-            elif found != shapes:
-                raise InvalidInput(
-                    f"Episode {episode.number} has the shapes {found}, but the first {shapes}."
-                )
-            for name, rows in columns.items():
-                writers[name].append(rows)
-                size += rows.nbytes
-            lengths.append(len(episode.states))
-            terminated.append(episode.terminated)
-            total_reward += 0.0 if episode.rewards is None else float(episode.rewards.sum(dtype=np.float64))
-            steps += lengths[-1]
-            limits.check_dataset(steps, size)
-        if not lengths:
-            raise InvalidInput("The dataset has no episodes.")
-        for writer in writers.values():
-            writer.flush()
-        draft.add_array("lengths", np.array(lengths, np.int64))
-        draft.add_array("terminated", np.array(terminated, bool))
-        info = DatasetInfo(
-            episodes=len(lengths),
-            steps=steps,
-            terminated=sum(terminated),
-            shortest=min(lengths),
-            longest=max(lengths),
-            state_shape=shapes["states"],
-            features=source.features,
-            has_actions="actions" in shapes,
-            action_shape=shapes.get("actions", ()),
-            mean_return=total_reward / len(lengths) if "rewards" in shapes else None,
-            environment=source.environment,
-        )
-        return draft.commit(info)
 
 
 class Dataset:
@@ -124,6 +41,26 @@ class Dataset:
     def terminated(self) -> np.ndarray:
         return self._artifacts.array(self._blobs["terminated"])
 
+    @property
+    def timed_out(self) -> np.ndarray:
+        """Whether each episode's last row had a timeout in its file."""
+        blob = self._blobs.get("timed_out")
+        return self._artifacts.array(blob) if blob else ~self.terminated
+
+    def timeout_rows(self) -> np.ndarray:
+        return np.asarray((self.episodes.starts + self.episodes.lengths - 1)[self.timed_out])
+
+    def metadata(self) -> dict[str, Any]:
+        blob = self._blobs.get("metadata.json")
+        return dict(json.loads(self._artifacts.content(blob))) if blob else {}
+
+    def has(self, column: str) -> bool:
+        return f"{column}/0" in self._blobs
+
+    def dtype(self, column: str) -> np.dtype:
+        """One that holds every stored value as it is."""
+        return np.result_type(*{shard.dtype for shard in self.shards(column)})
+
     def locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The episode of each row, and its step within that."""
         episodes = np.searchsorted(self.episodes.starts, rows, side="right") - 1
@@ -138,7 +75,7 @@ class Dataset:
     def _shard(self, column: str, number: int) -> np.ndarray:
         return self._artifacts.array(self._blobs[f"{column}/{number}"])
 
-    def read(self, column: str, rows: np.ndarray | None = None, dtype: type = np.float32) -> np.ndarray:
+    def read(self, column: str, rows: np.ndarray | None = None, dtype: DTypeLike = np.float32) -> np.ndarray:
         """A copy of the column, or of the given rows of it."""
         # Remembered, so that reading block after block fetches only the shards that each block lies in.
         if column not in self._layouts:
@@ -161,7 +98,7 @@ class Dataset:
         """Vectors as float32, or screens as uint8."""
         if not self.has_images:
             return self.read("states", rows)
-        return as_screens(self.read("screens" if "screens/0" in self._blobs else "states", rows, np.uint8))
+        return as_screens(self.read("screens" if self.has("screens") else "states", rows, np.uint8))
 
     def inputs(self, rows: np.ndarray | None = None, *, actions: bool) -> np.ndarray:
         """What a model takes for each row."""

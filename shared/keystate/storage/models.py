@@ -4,11 +4,11 @@ from keystate.core.scorer import Scorer
 from keystate.specs.results import FitInfo, ModelInfo
 from keystate.storage.artifacts import Artifacts, Draft
 
-_BLOBS = ("architecture.json", "numbers.safetensors")
+BLOBS = ("architecture.json", "numbers.safetensors")
 
 
 def add_scorer(draft: Draft, scorer: Scorer) -> None:
-    for name, data in zip(_BLOBS, scorer.dump(), strict=True):
+    for name, data in zip(BLOBS, scorer.dump(), strict=True):
         draft.file(name).write_bytes(data)
 
 
@@ -17,7 +17,7 @@ def model_files(
 ) -> list[bytes]:
     """What `Scorer.load` takes."""
     blobs = artifacts.manifest(digest, kind).blobs
-    return [artifacts.content(blobs[name]) for name in _BLOBS]
+    return [artifacts.content(blobs[name]) for name in BLOBS]
 
 
 def read_scorer(artifacts: Artifacts, digest: str, kind: type[ModelInfo | FitInfo] = ModelInfo) -> Scorer:

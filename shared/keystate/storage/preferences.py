@@ -1,11 +1,13 @@
 """Preferences: every label as it was given, on one version of one dataset."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
 
+from keystate import wording
 from keystate.core.pairs import Pairs
-from keystate.core.segments import Segments
+from keystate.core.segments import Segments, rows_at
 from keystate.errors import InvalidInput
 from keystate.labels import Labels
 from keystate.specs.jobs import canonical_json
@@ -14,51 +16,94 @@ from keystate.storage.artifacts import Artifacts
 from keystate.storage.datasets import Dataset
 
 _COLUMNS = ("episodes", "starts", "lengths", "preference", "annotators")
+# Above this, the lengths of the segments say enough about the labels for the user to be told.
+TELLING_LENGTH = 0.7
 
 
 @dataclass(frozen=True)
 class Preferences:
-    """Labels merged by pair. `segments` are ranges of the dataset's rows, and `pairs` index them."""
+    """Labels merged by pair. `segments` are ranges of the dataset's rows, and `pairs` index them.
+
+    A segment that crosses an episode's end passes over any of the `skipped` rows.
+    """
 
     dataset: Dataset
     segments: Segments
     pairs: Pairs
+    skipped: np.ndarray
 
     @property
     def length(self) -> int:
         """The usual number of steps in a segment."""
         return int(np.median(self.segments.lengths))
 
+    def steps(self) -> tuple[np.ndarray, Segments]:
+        """The rows that were shown, and the segments as ranges of those."""
+        return self.segments.compacted(without=self.skipped)
+
     def unseen_episodes(self) -> Segments:
-        """Those that have room for a segment, and no labelled one."""
-        episodes, (seen, _) = self.dataset.episodes, self.dataset.locate(self.segments.starts)
+        """Those that have room for a segment, and no labelled step."""
+        episodes, (seen, _) = self.dataset.episodes, self.dataset.locate(self.steps()[0])
         return episodes[np.setdiff1d(np.flatnonzero(episodes.lengths >= self.length), seen)]
 
+    def length_accuracy(self) -> float | None:
+        """How well the longer segment, or else the shorter, predicts the winner. None if all are as long."""
+        if not np.ptp(self.segments.lengths):
+            return None
+        lengths = self.steps()[1].lengths
+        accuracy = self.pairs.accuracy(lengths) if np.ptp(lengths) else None
+        return None if accuracy is None else max(accuracy, 1 - accuracy)
 
-def _merged(dataset: Dataset, columns: dict[str, np.ndarray]) -> Preferences:
-    rows = dataset.episodes.starts[columns["episodes"]] + columns["starts"]
-    base = int(columns["lengths"].max()) + 1
-    keys, segment = np.unique(rows * base + columns["lengths"][:, None], return_inverse=True)
+
+def _merged(dataset: Dataset, labels: Labels) -> Preferences:
+    skipped = dataset.timeout_rows() if labels.crossing == "d4rl" else np.empty(0, np.int64)
+    rows = dataset.episodes.starts[labels.episodes] + labels.starts
+    lengths = rows_at(rows - np.searchsorted(skipped, rows) + labels.lengths - 1, skipped) + 1 - rows
+    for label, side in np.argwhere((rows + lengths > dataset.info.steps) | np.isin(rows, skipped))[:1]:
+        raise InvalidInput(
+            f"Row {labels.places[label]}: segment {'ab'[side]} runs past the dataset's end, or begins on a "
+            "step that D4RL drops. Check the dataset's name."
+        )
+    base = int(lengths.max()) + 1
+    keys, segment = np.unique(rows * base + lengths, return_inverse=True)
     first, second = segment.reshape(-1, 2).T
-    return Preferences(
-        dataset, Segments(*np.divmod(keys, base)), Pairs.merged(first, second, columns["preference"])
-    )
+    pairs = Pairs.merged(first, second, labels.preference)
+    return Preferences(dataset, Segments(*np.divmod(keys, base)), pairs, skipped)
+
+
+def _crossing_segments(dataset: Dataset, labels: Labels) -> int:
+    room = dataset.episodes.lengths - (dataset.timed_out & (labels.crossing == "d4rl"))
+    return int((labels.starts + labels.lengths > room[labels.episodes]).sum())
 
 
 def write_preferences(
     artifacts: Artifacts, dataset: Dataset, labels: Labels, teacher: str | None = None
 ) -> str:
     labels.check_inside(dataset.episodes.lengths)
-    columns = {name: getattr(labels, name) for name in _COLUMNS}
-    merged = _merged(dataset, columns)
+    merged = _merged(dataset, labels)
     if merged.pairs.tied.all():
         raise InvalidInput(
             f"All {len(merged.pairs):,} pairs are ties, so there is nothing to learn. "
             "Add pairs where one segment is preferred."
         )
+    crossing, by_length, notes = (
+        _crossing_segments(dataset, labels),
+        merged.length_accuracy(),
+        [*labels.notes],
+    )
+    if crossing:
+        notes.append(
+            f"Crossing an episode's end: {wording.counted(crossing, 'segment')}. Each is kept whole, as the "
+            "rows that its label is for, and runs on into the next episode."
+        )
+    if by_length and by_length >= TELLING_LENGTH:
+        notes.append(
+            f"Length alone predicts {by_length:.0%} of the labels, so they may say little about the states. "
+            "Compare segments of one length."
+        )
     with artifacts.draft() as draft:
-        for name, column in columns.items():
-            draft.add_array(name, column)
+        for name in _COLUMNS:
+            draft.add_array(name, np.ascontiguousarray(getattr(labels, name)))
         draft.file("annotator_names").write_bytes(canonical_json(labels.annotator_names))
         info = PreferencesInfo(
             dataset=dataset.info.digest,
@@ -69,11 +114,29 @@ def write_preferences(
             longest_segment=int(labels.lengths.max()),
             synthetic=teacher is not None,
             teacher=teacher,
+            crossing=labels.crossing if crossing else None,
+            crossing_segments=crossing,
+            length_accuracy=by_length,
+            notes=tuple(notes),
         )
         return draft.commit(info)
 
 
+def read_labels(artifacts: Artifacts, digest: str) -> Labels:
+    blobs = artifacts.manifest(digest, PreferencesInfo).blobs
+    episodes, starts, lengths, preference, annotators = (artifacts.array(blobs[name]) for name in _COLUMNS)
+    return Labels(
+        episodes,
+        starts,
+        np.broadcast_to(lengths.reshape(len(starts), -1), starts.shape),
+        preference,
+        annotators,
+        annotator_names=tuple(json.loads(artifacts.content(blobs["annotator_names"]))),
+        places=np.arange(len(preference)),
+        crossing=artifacts.info(digest, PreferencesInfo).crossing,
+    )
+
+
 def read_preferences(artifacts: Artifacts, digest: str) -> Preferences:
     dataset = Dataset(artifacts, artifacts.info(digest, PreferencesInfo).dataset)
-    blobs = artifacts.manifest(digest, PreferencesInfo).blobs
-    return _merged(dataset, {name: artifacts.array(blobs[name]) for name in _COLUMNS})
+    return _merged(dataset, read_labels(artifacts, digest))

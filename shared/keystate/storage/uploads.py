@@ -50,3 +50,14 @@ def unpacked(artifacts: Artifacts, digest: str) -> Iterator[Path]:
             with artifacts.file(blob) as file:
                 (folder / path).hardlink_to(file)
         yield folder
+
+
+@contextmanager
+def only_file(artifacts: Artifacts, digest: str) -> Iterator[Path]:
+    with unpacked(artifacts, digest) as folder:
+        yield next(path for path in folder.rglob("*") if path.is_file())
+
+
+def check_one_file(artifacts: Artifacts, digest: str, what: str) -> None:
+    if artifacts.info(digest, UploadInfo).files != 1:
+        raise InvalidInput(f"{what} is one file, and this upload has several.")

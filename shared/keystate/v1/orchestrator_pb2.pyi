@@ -12,7 +12,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RunRequest(_message.Message):
-    __slots__ = ("import_dataset", "record_demo", "generate_preferences", "import_preferences", "train", "score_dataset", "perturb", "explain", "record_dataset", "evaluate", "reproduce")
+    __slots__ = ("import_dataset", "record_demo", "generate_preferences", "import_preferences", "train", "score_dataset", "perturb", "explain", "record_dataset", "evaluate", "reproduce", "import_model", "export_dataset")
     IMPORT_DATASET_FIELD_NUMBER: _ClassVar[int]
     RECORD_DEMO_FIELD_NUMBER: _ClassVar[int]
     GENERATE_PREFERENCES_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +24,8 @@ class RunRequest(_message.Message):
     RECORD_DATASET_FIELD_NUMBER: _ClassVar[int]
     EVALUATE_FIELD_NUMBER: _ClassVar[int]
     REPRODUCE_FIELD_NUMBER: _ClassVar[int]
+    IMPORT_MODEL_FIELD_NUMBER: _ClassVar[int]
+    EXPORT_DATASET_FIELD_NUMBER: _ClassVar[int]
     import_dataset: _preferences_pb2.ImportDataset
     record_demo: _preferences_pb2.RecordDemo
     generate_preferences: _preferences_pb2.GeneratePreferences
@@ -35,7 +37,9 @@ class RunRequest(_message.Message):
     record_dataset: _preferences_pb2.RecordDataset
     evaluate: _evaluation_pb2.Evaluate
     reproduce: _evaluation_pb2.Reproduce
-    def __init__(self, import_dataset: _Optional[_Union[_preferences_pb2.ImportDataset, _Mapping]] = ..., record_demo: _Optional[_Union[_preferences_pb2.RecordDemo, _Mapping]] = ..., generate_preferences: _Optional[_Union[_preferences_pb2.GeneratePreferences, _Mapping]] = ..., import_preferences: _Optional[_Union[_preferences_pb2.ImportPreferences, _Mapping]] = ..., train: _Optional[_Union[_training_pb2.Train, _Mapping]] = ..., score_dataset: _Optional[_Union[_scoring_pb2.ScoreDataset, _Mapping]] = ..., perturb: _Optional[_Union[_evaluation_pb2.Perturb, _Mapping]] = ..., explain: _Optional[_Union[_scoring_pb2.Explain, _Mapping]] = ..., record_dataset: _Optional[_Union[_preferences_pb2.RecordDataset, _Mapping]] = ..., evaluate: _Optional[_Union[_evaluation_pb2.Evaluate, _Mapping]] = ..., reproduce: _Optional[_Union[_evaluation_pb2.Reproduce, _Mapping]] = ...) -> None: ...
+    import_model: _training_pb2.ImportModel
+    export_dataset: _scoring_pb2.ExportDataset
+    def __init__(self, import_dataset: _Optional[_Union[_preferences_pb2.ImportDataset, _Mapping]] = ..., record_demo: _Optional[_Union[_preferences_pb2.RecordDemo, _Mapping]] = ..., generate_preferences: _Optional[_Union[_preferences_pb2.GeneratePreferences, _Mapping]] = ..., import_preferences: _Optional[_Union[_preferences_pb2.ImportPreferences, _Mapping]] = ..., train: _Optional[_Union[_training_pb2.Train, _Mapping]] = ..., score_dataset: _Optional[_Union[_scoring_pb2.ScoreDataset, _Mapping]] = ..., perturb: _Optional[_Union[_evaluation_pb2.Perturb, _Mapping]] = ..., explain: _Optional[_Union[_scoring_pb2.Explain, _Mapping]] = ..., record_dataset: _Optional[_Union[_preferences_pb2.RecordDataset, _Mapping]] = ..., evaluate: _Optional[_Union[_evaluation_pb2.Evaluate, _Mapping]] = ..., reproduce: _Optional[_Union[_evaluation_pb2.Reproduce, _Mapping]] = ..., import_model: _Optional[_Union[_training_pb2.ImportModel, _Mapping]] = ..., export_dataset: _Optional[_Union[_scoring_pb2.ExportDataset, _Mapping]] = ...) -> None: ...
 
 class SubmitRunRequest(_message.Message):
     __slots__ = ("request", "attached", "request_id")

@@ -27,16 +27,18 @@ class UploadInfo(_message.Message):
     def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., files: _Optional[int] = ...) -> None: ...
 
 class ImportDataset(_message.Message):
-    __slots__ = ("upload", "name", "env", "episode_steps")
+    __slots__ = ("upload", "name", "env", "episode_steps", "observations")
     UPLOAD_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     ENV_FIELD_NUMBER: _ClassVar[int]
     EPISODE_STEPS_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     upload: str
     name: str
     env: str
     episode_steps: int
-    def __init__(self, upload: _Optional[str] = ..., name: _Optional[str] = ..., env: _Optional[str] = ..., episode_steps: _Optional[int] = ...) -> None: ...
+    observations: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, upload: _Optional[str] = ..., name: _Optional[str] = ..., env: _Optional[str] = ..., episode_steps: _Optional[int] = ..., observations: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecordDemo(_message.Message):
     __slots__ = ("name", "episodes", "seed")
@@ -93,14 +95,18 @@ class GeneratePreferences(_message.Message):
     def __init__(self, dataset: _Optional[str] = ..., name: _Optional[str] = ..., queries: _Optional[int] = ..., labels_per_pair: _Optional[int] = ..., episodes: _Optional[int] = ..., segments: _Optional[int] = ..., length: _Optional[int] = ..., seed: _Optional[int] = ..., sampling: _Optional[str] = ..., teacher: _Optional[str] = ...) -> None: ...
 
 class ImportPreferences(_message.Message):
-    __slots__ = ("upload", "dataset", "name")
+    __slots__ = ("upload", "dataset", "name", "first_wins", "length")
     UPLOAD_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    FIRST_WINS_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
     upload: str
     dataset: str
     name: str
-    def __init__(self, upload: _Optional[str] = ..., dataset: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+    first_wins: int
+    length: int
+    def __init__(self, upload: _Optional[str] = ..., dataset: _Optional[str] = ..., name: _Optional[str] = ..., first_wins: _Optional[int] = ..., length: _Optional[int] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("id", "options_json", "step_limit", "wrappers")
@@ -115,7 +121,7 @@ class Environment(_message.Message):
     def __init__(self, id: _Optional[str] = ..., options_json: _Optional[str] = ..., step_limit: _Optional[int] = ..., wrappers: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DatasetInfo(_message.Message):
-    __slots__ = ("digest", "name", "episodes", "steps", "terminated", "shortest", "longest", "state_shape", "features", "has_actions", "action_shape", "mean_return", "environment")
+    __slots__ = ("digest", "name", "episodes", "steps", "terminated", "shortest", "longest", "state_shape", "features", "has_actions", "action_shape", "mean_return", "environment", "lowest_return", "highest_return", "format", "infos", "notes")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     EPISODES_FIELD_NUMBER: _ClassVar[int]
@@ -129,6 +135,11 @@ class DatasetInfo(_message.Message):
     ACTION_SHAPE_FIELD_NUMBER: _ClassVar[int]
     MEAN_RETURN_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    LOWEST_RETURN_FIELD_NUMBER: _ClassVar[int]
+    HIGHEST_RETURN_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    INFOS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     digest: str
     name: str
     episodes: int
@@ -142,10 +153,21 @@ class DatasetInfo(_message.Message):
     action_shape: _containers.RepeatedScalarFieldContainer[int]
     mean_return: float
     environment: Environment
-    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., episodes: _Optional[int] = ..., steps: _Optional[int] = ..., terminated: _Optional[int] = ..., shortest: _Optional[int] = ..., longest: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., has_actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., mean_return: _Optional[float] = ..., environment: _Optional[_Union[Environment, _Mapping]] = ...) -> None: ...
+    lowest_return: float
+    highest_return: float
+    format: str
+    infos: _containers.RepeatedScalarFieldContainer[str]
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., episodes: _Optional[int] = ..., steps: _Optional[int] = ..., terminated: _Optional[int] = ..., shortest: _Optional[int] = ..., longest: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., has_actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., mean_return: _Optional[float] = ..., environment: _Optional[_Union[Environment, _Mapping]] = ..., lowest_return: _Optional[float] = ..., highest_return: _Optional[float] = ..., format: _Optional[str] = ..., infos: _Optional[_Iterable[str]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Episodes(_message.Message):
+    __slots__ = ("lengths",)
+    LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    lengths: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, lengths: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class PreferencesInfo(_message.Message):
-    __slots__ = ("digest", "name", "dataset", "pairs", "ties", "labels", "segments", "longest_segment", "synthetic", "teacher")
+    __slots__ = ("digest", "name", "dataset", "pairs", "ties", "labels", "segments", "longest_segment", "synthetic", "teacher", "crossing", "crossing_segments", "length_accuracy", "notes")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
@@ -156,6 +178,10 @@ class PreferencesInfo(_message.Message):
     LONGEST_SEGMENT_FIELD_NUMBER: _ClassVar[int]
     SYNTHETIC_FIELD_NUMBER: _ClassVar[int]
     TEACHER_FIELD_NUMBER: _ClassVar[int]
+    CROSSING_FIELD_NUMBER: _ClassVar[int]
+    CROSSING_SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_ACCURACY_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     digest: str
     name: str
     dataset: str
@@ -166,7 +192,11 @@ class PreferencesInfo(_message.Message):
     longest_segment: int
     synthetic: bool
     teacher: str
-    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., dataset: _Optional[str] = ..., pairs: _Optional[int] = ..., ties: _Optional[int] = ..., labels: _Optional[int] = ..., segments: _Optional[int] = ..., longest_segment: _Optional[int] = ..., synthetic: bool = ..., teacher: _Optional[str] = ...) -> None: ...
+    crossing: str
+    crossing_segments: int
+    length_accuracy: float
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., dataset: _Optional[str] = ..., pairs: _Optional[int] = ..., ties: _Optional[int] = ..., labels: _Optional[int] = ..., segments: _Optional[int] = ..., longest_segment: _Optional[int] = ..., synthetic: bool = ..., teacher: _Optional[str] = ..., crossing: _Optional[str] = ..., crossing_segments: _Optional[int] = ..., length_accuracy: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DatasetList(_message.Message):
     __slots__ = ("items", "next_page_token")

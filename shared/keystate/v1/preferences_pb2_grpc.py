@@ -74,6 +74,11 @@ class PreferencesStub(object):
                 request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_preferences__pb2.DatasetInfo.FromString,
                 _registered_method=True)
+        self.ReadEpisodes = channel.unary_stream(
+                '/keystate.v1.Preferences/ReadEpisodes',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_preferences__pb2.Episodes.FromString,
+                _registered_method=True)
         self.ListDatasets = channel.unary_unary(
                 '/keystate.v1.Preferences/ListDatasets',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Page.SerializeToString,
@@ -93,6 +98,11 @@ class PreferencesStub(object):
                 '/keystate.v1.Preferences/GetPreferences',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_preferences__pb2.PreferencesInfo.FromString,
+                _registered_method=True)
+        self.ReadSheet = channel.unary_stream(
+                '/keystate.v1.Preferences/ReadSheet',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.FilePiece.FromString,
                 _registered_method=True)
         self.ListPreferences = channel.unary_unary(
                 '/keystate.v1.Preferences/ListPreferences',
@@ -119,7 +129,8 @@ class PreferencesServicer(object):
     """
 
     def Upload(self, request_iterator, context):
-        """Stores the files of one dataset, label sheet, ranking or policy. Nothing is kept unless the stream ends well.
+        """Stores the files of one dataset, set of labels, ranking, policy or model. Nothing is kept unless the
+        stream ends well.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -162,6 +173,12 @@ class PreferencesServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadEpisodes(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListDatasets(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -182,6 +199,13 @@ class PreferencesServicer(object):
 
     def GetPreferences(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadSheet(self, request, context):
+        """Streams every label, as a CSV sheet.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -242,6 +266,11 @@ def add_PreferencesServicer_to_server(servicer, server):
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
                     response_serializer=keystate_dot_v1_dot_preferences__pb2.DatasetInfo.SerializeToString,
             ),
+            'ReadEpisodes': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadEpisodes,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_preferences__pb2.Episodes.SerializeToString,
+            ),
             'ListDatasets': grpc.unary_unary_rpc_method_handler(
                     servicer.ListDatasets,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Page.FromString,
@@ -261,6 +290,11 @@ def add_PreferencesServicer_to_server(servicer, server):
                     servicer.GetPreferences,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
                     response_serializer=keystate_dot_v1_dot_preferences__pb2.PreferencesInfo.SerializeToString,
+            ),
+            'ReadSheet': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadSheet,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.FilePiece.SerializeToString,
             ),
             'ListPreferences': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPreferences,
@@ -482,6 +516,33 @@ class Preferences(object):
             _registered_method=True)
 
     @staticmethod
+    def ReadEpisodes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/keystate.v1.Preferences/ReadEpisodes',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_preferences__pb2.Episodes.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListDatasets(request,
             target,
             options=(),
@@ -579,6 +640,33 @@ class Preferences(object):
             '/keystate.v1.Preferences/GetPreferences',
             keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
             keystate_dot_v1_dot_preferences__pb2.PreferencesInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadSheet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/keystate.v1.Preferences/ReadSheet',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.FilePiece.FromString,
             options,
             channel_credentials,
             insecure,

@@ -56,6 +56,46 @@ class ScoresInfo(_message.Message):
     steps: int
     def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., model: _Optional[str] = ..., dataset: _Optional[str] = ..., steps: _Optional[int] = ...) -> None: ...
 
+class ExportDataset(_message.Message):
+    __slots__ = ("dataset", "model", "format", "minari_id", "rewards", "ending", "keep_top", "drop_top", "best_episodes")
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    MINARI_ID_FIELD_NUMBER: _ClassVar[int]
+    REWARDS_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
+    KEEP_TOP_FIELD_NUMBER: _ClassVar[int]
+    DROP_TOP_FIELD_NUMBER: _ClassVar[int]
+    BEST_EPISODES_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    model: str
+    format: str
+    minari_id: str
+    rewards: str
+    ending: str
+    keep_top: float
+    drop_top: float
+    best_episodes: float
+    def __init__(self, dataset: _Optional[str] = ..., model: _Optional[str] = ..., format: _Optional[str] = ..., minari_id: _Optional[str] = ..., rewards: _Optional[str] = ..., ending: _Optional[str] = ..., keep_top: _Optional[float] = ..., drop_top: _Optional[float] = ..., best_episodes: _Optional[float] = ...) -> None: ...
+
+class ExportInfo(_message.Message):
+    __slots__ = ("digest", "name", "format", "episodes", "steps", "size_bytes", "notes")
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    EPISODES_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    name: str
+    format: str
+    episodes: int
+    steps: int
+    size_bytes: int
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., episodes: _Optional[int] = ..., steps: _Optional[int] = ..., size_bytes: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class TopStatesRequest(_message.Message):
     __slots__ = ("scores", "count")
     SCORES_FIELD_NUMBER: _ClassVar[int]

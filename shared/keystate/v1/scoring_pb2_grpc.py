@@ -67,6 +67,21 @@ class ScoringStub(object):
                 request_serializer=keystate_dot_v1_dot_scoring__pb2.TopStatesRequest.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_scoring__pb2.TopStatesReply.FromString,
                 _registered_method=True)
+        self.ValidateExportDataset = channel.unary_unary(
+                '/keystate.v1.Scoring/ValidateExportDataset',
+                request_serializer=keystate_dot_v1_dot_scoring__pb2.ExportDataset.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_scoring__pb2.ExportDataset.FromString,
+                _registered_method=True)
+        self.GetExport = channel.unary_unary(
+                '/keystate.v1.Scoring/GetExport',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_scoring__pb2.ExportInfo.FromString,
+                _registered_method=True)
+        self.ReadExport = channel.unary_stream(
+                '/keystate.v1.Scoring/ReadExport',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.FilePiece.FromString,
+                _registered_method=True)
         self.ValidateExplain = channel.unary_unary(
                 '/keystate.v1.Scoring/ValidateExplain',
                 request_serializer=keystate_dot_v1_dot_scoring__pb2.Explain.SerializeToString,
@@ -132,8 +147,28 @@ class ScoringServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ValidateExportDataset(self, request, context):
+        """An export is a run too. Its files stay until storage is collected.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExport(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadExport(self, request, context):
+        """dataset.hdf5 for D4RL, or data/main_data.hdf5 and data/metadata.json for Minari.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ValidateExplain(self, request, context):
-        """An explanation is a run too.
+        """So is an explanation.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -184,6 +219,21 @@ def add_ScoringServicer_to_server(servicer, server):
                     servicer.TopStates,
                     request_deserializer=keystate_dot_v1_dot_scoring__pb2.TopStatesRequest.FromString,
                     response_serializer=keystate_dot_v1_dot_scoring__pb2.TopStatesReply.SerializeToString,
+            ),
+            'ValidateExportDataset': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateExportDataset,
+                    request_deserializer=keystate_dot_v1_dot_scoring__pb2.ExportDataset.FromString,
+                    response_serializer=keystate_dot_v1_dot_scoring__pb2.ExportDataset.SerializeToString,
+            ),
+            'GetExport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetExport,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_scoring__pb2.ExportInfo.SerializeToString,
+            ),
+            'ReadExport': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadExport,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.FilePiece.SerializeToString,
             ),
             'ValidateExplain': grpc.unary_unary_rpc_method_handler(
                     servicer.ValidateExplain,
@@ -365,6 +415,87 @@ class Scoring(object):
             '/keystate.v1.Scoring/TopStates',
             keystate_dot_v1_dot_scoring__pb2.TopStatesRequest.SerializeToString,
             keystate_dot_v1_dot_scoring__pb2.TopStatesReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateExportDataset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Scoring/ValidateExportDataset',
+            keystate_dot_v1_dot_scoring__pb2.ExportDataset.SerializeToString,
+            keystate_dot_v1_dot_scoring__pb2.ExportDataset.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetExport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Scoring/GetExport',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_scoring__pb2.ExportInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadExport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/keystate.v1.Scoring/ReadExport',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.FilePiece.FromString,
             options,
             channel_credentials,
             insecure,

@@ -53,7 +53,7 @@ class Trial(_message.Message):
     def __init__(self, lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., loss: _Optional[float] = ..., accuracy: _Optional[float] = ..., decay: _Optional[float] = ..., brief: bool = ...) -> None: ...
 
 class ModelInfo(_message.Message):
-    __slots__ = ("digest", "name", "preferences", "dataset", "method", "recipe", "seed", "state_shape", "features", "lambda1", "lambda2", "held_out_pairs", "held_out_accuracy", "unseen_episodes", "unseen_accuracy", "search", "decay", "actions", "action_shape", "members", "agreement", "learned_nothing", "mask")
+    __slots__ = ("digest", "name", "preferences", "dataset", "method", "recipe", "seed", "state_shape", "features", "lambda1", "lambda2", "held_out_pairs", "held_out_accuracy", "unseen_episodes", "unseen_accuracy", "search", "decay", "actions", "action_shape", "members", "agreement", "learned_nothing", "mask", "length_accuracy")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PREFERENCES_FIELD_NUMBER: _ClassVar[int]
@@ -77,6 +77,7 @@ class ModelInfo(_message.Message):
     AGREEMENT_FIELD_NUMBER: _ClassVar[int]
     LEARNED_NOTHING_FIELD_NUMBER: _ClassVar[int]
     MASK_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_ACCURACY_FIELD_NUMBER: _ClassVar[int]
     digest: str
     name: str
     preferences: str
@@ -100,15 +101,16 @@ class ModelInfo(_message.Message):
     agreement: float
     learned_nothing: bool
     mask: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., preferences: _Optional[str] = ..., dataset: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., seed: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., held_out_accuracy: _Optional[float] = ..., unseen_episodes: _Optional[int] = ..., unseen_accuracy: _Optional[float] = ..., search: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., decay: _Optional[float] = ..., actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., members: _Optional[int] = ..., agreement: _Optional[float] = ..., learned_nothing: bool = ..., mask: _Optional[_Iterable[str]] = ...) -> None: ...
+    length_accuracy: float
+    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., preferences: _Optional[str] = ..., dataset: _Optional[str] = ..., method: _Optional[str] = ..., recipe: _Optional[str] = ..., seed: _Optional[int] = ..., state_shape: _Optional[_Iterable[int]] = ..., features: _Optional[_Iterable[str]] = ..., lambda1: _Optional[float] = ..., lambda2: _Optional[float] = ..., held_out_pairs: _Optional[int] = ..., held_out_accuracy: _Optional[float] = ..., unseen_episodes: _Optional[int] = ..., unseen_accuracy: _Optional[float] = ..., search: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., decay: _Optional[float] = ..., actions: bool = ..., action_shape: _Optional[_Iterable[int]] = ..., members: _Optional[int] = ..., agreement: _Optional[float] = ..., learned_nothing: bool = ..., mask: _Optional[_Iterable[str]] = ..., length_accuracy: _Optional[float] = ...) -> None: ...
 
-class ModelPiece(_message.Message):
-    __slots__ = ("architecture", "numbers")
-    ARCHITECTURE_FIELD_NUMBER: _ClassVar[int]
-    NUMBERS_FIELD_NUMBER: _ClassVar[int]
-    architecture: bytes
-    numbers: bytes
-    def __init__(self, architecture: _Optional[bytes] = ..., numbers: _Optional[bytes] = ...) -> None: ...
+class ImportModel(_message.Message):
+    __slots__ = ("upload", "name")
+    UPLOAD_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    upload: str
+    name: str
+    def __init__(self, upload: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
 class ModelList(_message.Message):
     __slots__ = ("items", "next_page_token")

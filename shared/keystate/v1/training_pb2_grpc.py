@@ -41,6 +41,11 @@ class TrainingStub(object):
                 request_serializer=keystate_dot_v1_dot_training__pb2.Train.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_training__pb2.Train.FromString,
                 _registered_method=True)
+        self.ValidateImportModel = channel.unary_unary(
+                '/keystate.v1.Training/ValidateImportModel',
+                request_serializer=keystate_dot_v1_dot_training__pb2.ImportModel.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_training__pb2.ImportModel.FromString,
+                _registered_method=True)
         self.GetModel = channel.unary_unary(
                 '/keystate.v1.Training/GetModel',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
@@ -54,7 +59,7 @@ class TrainingStub(object):
         self.ReadModel = channel.unary_stream(
                 '/keystate.v1.Training/ReadModel',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
-                response_deserializer=keystate_dot_v1_dot_training__pb2.ModelPiece.FromString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.FilePiece.FromString,
                 _registered_method=True)
         self.NameModel = channel.unary_unary(
                 '/keystate.v1.Training/NameModel',
@@ -79,6 +84,12 @@ class TrainingServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ValidateImportModel(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetModel(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -92,7 +103,7 @@ class TrainingServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ReadModel(self, request, context):
-        """Streams the model with this digest, for a caller that scores in its own process.
+        """Streams the model as a file, for another keystate or for a caller that scores in its own process.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -119,6 +130,11 @@ def add_TrainingServicer_to_server(servicer, server):
                     request_deserializer=keystate_dot_v1_dot_training__pb2.Train.FromString,
                     response_serializer=keystate_dot_v1_dot_training__pb2.Train.SerializeToString,
             ),
+            'ValidateImportModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateImportModel,
+                    request_deserializer=keystate_dot_v1_dot_training__pb2.ImportModel.FromString,
+                    response_serializer=keystate_dot_v1_dot_training__pb2.ImportModel.SerializeToString,
+            ),
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
@@ -132,7 +148,7 @@ def add_TrainingServicer_to_server(servicer, server):
             'ReadModel': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadModel,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
-                    response_serializer=keystate_dot_v1_dot_training__pb2.ModelPiece.SerializeToString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.FilePiece.SerializeToString,
             ),
             'NameModel': grpc.unary_unary_rpc_method_handler(
                     servicer.NameModel,
@@ -173,6 +189,33 @@ class Training(object):
             '/keystate.v1.Training/ValidateTrain',
             keystate_dot_v1_dot_training__pb2.Train.SerializeToString,
             keystate_dot_v1_dot_training__pb2.Train.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateImportModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Training/ValidateImportModel',
+            keystate_dot_v1_dot_training__pb2.ImportModel.SerializeToString,
+            keystate_dot_v1_dot_training__pb2.ImportModel.FromString,
             options,
             channel_credentials,
             insecure,
@@ -253,7 +296,7 @@ class Training(object):
             target,
             '/keystate.v1.Training/ReadModel',
             keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
-            keystate_dot_v1_dot_training__pb2.ModelPiece.FromString,
+            keystate_dot_v1_dot_common__pb2.FilePiece.FromString,
             options,
             channel_credentials,
             insecure,
