@@ -23,6 +23,7 @@ class Measured:
     output: dict
     seconds: float
     peak_bytes: int
+    peak_own_bytes: int
 
 
 class Bench:
@@ -30,18 +31,21 @@ class Bench:
         self.home = home
 
     def run(self, *arguments, cold=True):
-        """`peak_bytes` sums the resident memory of the command, the server and the workers."""
+        """`peak_bytes` sums the resident memory of the command, the server and the workers.
+        `peak_own_bytes` leaves out the pages of mapped files."""
         if cold:
             wait_until(lambda: not processes_of(self.home))
         command = [KEYSTATE, *map(str, arguments), "--json"]
         environment = {**os.environ, "KEYSTATE_HOME": str(self.home), "KEYSTATE_ADDRESS": ""}
-        peak, ended = 0, threading.Event()
+        peak, own, ended = 0, 0, threading.Event()
 
         def watch_memory(process):
-            nonlocal peak
+            nonlocal peak, own
             while not ended.wait(0.1):
                 with suppress(psutil.Error):
-                    peak = max(peak, sum(p.memory_info().rss for p in [process, *processes_of(self.home)]))
+                    used = [each.memory_info() for each in [process, *processes_of(self.home)]]
+                    peak = max(peak, sum(each.rss for each in used))
+                    own = max(own, sum(each.rss - each.shared for each in used))
 
         started = time.perf_counter()
         with psutil.Popen(
@@ -53,7 +57,7 @@ class Bench:
         ended.set()
         if process.returncode:
             sys.exit(errors.decode())
-        return Measured(json.loads(output), seconds, peak)
+        return Measured(json.loads(output), seconds, peak, own)
 
 
 @contextmanager

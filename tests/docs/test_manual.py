@@ -65,6 +65,13 @@ def test_the_readmes_examples(home, hopper, own_home, tmp_path):
         assert float(printed.splitlines()[-5].split()[2]) == scores["importance"].max()
 
 
+def test_the_formats_pages_examples(client, home, hopper, tmp_path):
+    run(home, tmp_path, "bash", "-ec", *code_blocks("docs/formats.md", "sh"))
+    assert len(list(tmp_path.iterdir())) == 5
+    assert client.model("copy").digest == hopper.digest
+    assert run(home, tmp_path, sys.executable, "-c", *code_blocks("docs/formats.md", "python")) == "4\n4\n"
+
+
 def test_the_example_client_leaves_a_study_running_and_collects_it(client, home, hopper, tmp_path):
     script = [sys.executable, ROOT / "examples/detached_study.py"]
     run_id = run(home, tmp_path, *script, "start", "hopper", "--seeds", "1", "--bc-steps", "7").strip()

@@ -113,6 +113,8 @@ def summarise_evaluation(spec: SummariseEvaluation, work: Workspace) -> str:
             arm.model_copy(update={"strengths": tuple(each)})
             for arm, each in zip(arms, strengths, strict=True)
         ]
+    known = "episodes that are cut short" if spec.episode_steps else environment
+    raw = f"These are raw returns: there are no reference returns for {known} to normalise them by."
     info = EvaluationInfo.taken_from(
         spec,
         dataset=dataset.digest,
@@ -121,7 +123,11 @@ def summarise_evaluation(spec: SummariseEvaluation, work: Workspace) -> str:
         checkpoint_steps=stops,
         dataset_return=dataset.mean_return,
         arms=arms,
-        verdict=[*reward_verdict(arms, models), *_on_endings(dataset, spec.ending)],
+        verdict=[
+            *reward_verdict(arms, models),
+            *_on_endings(dataset, spec.ending),
+            *[raw] * (not references),
+        ],
     )
     with artifacts.draft() as draft:
         draft.add_array("returns", returns)

@@ -200,6 +200,7 @@ class SummariseStudy(JobSpec, PerturbOptions):
 
 
 class SummariseEvaluation(JobSpec, EvaluateOptions):
+    version = 2
     activity = "Drawing the report"
 
 

@@ -12,13 +12,14 @@ from pathlib import Path
 from keystate import Client
 from keystate.settings import usable_cores
 from tests.benchmarks.harness import bench_at, datasets_in
-from tests.benchmarks.peers import cloning, fitting, offline, scoring
+from tests.benchmarks.peers import cloning, files, fitting, offline, scoring
 from tests.benchmarks.peers.environments import program
 
 JOBS = {
     "fitting": (fitting, "imitation"),
     "cloning": (cloning, "d3rlpy"),
     "offline": (offline, "d3rlpy"),
+    "files": (files, "d3rlpy"),
     "scoring": (scoring, "mlserver"),
 }
 

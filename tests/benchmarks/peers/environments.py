@@ -12,7 +12,7 @@ from tests.support import ROOT
 
 PEERS = {
     "imitation": ["imitation==1.0.1"],
-    "d3rlpy": ["d3rlpy==2.8.1"],
+    "d3rlpy": ["d3rlpy==2.8.1", "minari[hdf5]==0.6.*", "mujoco", "imageio", "pillow"],
     "mlserver": ["mlserver==1.7.*", "safetensors"],
 }
 HERE = Path(__file__).parent

@@ -1,10 +1,14 @@
-"""Clone a policy with d3rlpy and save its numbers, or take steps of offline RL. Print the seconds taken."""
+"""Clone a policy with d3rlpy, take steps of offline RL, or load and train on an export. Print the seconds."""
 
+import hashlib
 import json
+import os
 import sys
 import time
+from pathlib import Path
 
 import d3rlpy
+import h5py
 import numpy as np
 from d3rlpy.optimizers import AdamFactory, CosineAnnealingLRFactory
 
@@ -74,5 +78,25 @@ def step_seconds(algo, steps, warm_up):
     return (time.perf_counter() - began) / steps
 
 
+def load(export):
+    """Also a digest of the states as d3rlpy holds them, and its losses as it trains on them."""
+    began = time.perf_counter()
+    if export.endswith(".hdf5"):
+        with Path(export).open("rb") as stream, h5py.File(stream) as file:
+            keys = ("observations", "actions", "rewards", "terminals", "timeouts")
+            dataset = d3rlpy.dataset.MDPDataset(**{key: file[key][()] for key in keys})
+    else:
+        os.environ["MINARI_DATASETS_PATH"] = str(Path.cwd())
+        dataset, _ = d3rlpy.datasets.get_minari(export)
+    seconds = time.perf_counter() - began
+    states = np.concatenate([each.observations for each in dataset.episodes])
+    quiet = {"logger_adapter": d3rlpy.logging.NoopAdapterFactory(), "show_progress": False}
+    epochs = d3rlpy.algos.IQLConfig().create(device="cpu:0").fit(dataset, 400, 100, **quiet)
+    losses = [metrics["actor_loss"] for _, metrics in epochs]
+    return {"seconds": seconds, "states": hashlib.sha256(states.tobytes()).hexdigest(), "losses": losses}
+
+
 settings = json.loads(sys.argv[1])
-print(json.dumps((step_seconds if "algo" in settings else clone)(**settings)))
+print(
+    json.dumps((step_seconds if "algo" in settings else load if "export" in settings else clone)(**settings))
+)
