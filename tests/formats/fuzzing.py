@@ -31,7 +31,7 @@ from keystate.core.architecture import Architecture
 from keystate.core.reward_model import RewardModel
 from keystate.core.scorer import Scorer
 from keystate.errors import KeystateError
-from keystate.formats import model_file
+from keystate.formats import hdf5_rows, model_file
 from keystate.specs.jobs import digest_of
 from keystate.specs.results import ModelInfo
 from keystate.storage.artifacts import Artifacts
@@ -231,6 +231,8 @@ def fuzz(write, read, folder, count, seed):
 
 def main(count=40, seed=0, *kinds):
     faulthandler.enable()
+    # So that small files take the way of large ones.
+    hdf5_rows.LEAST_BYTES = 0
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

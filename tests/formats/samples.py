@@ -6,6 +6,7 @@ import json
 import pickle
 import struct
 
+import h5py
 import numpy as np
 import openpyxl
 import pyarrow as pa
@@ -45,7 +46,10 @@ def flat(given):
 
 
 def d4rl(folder, given):
-    return write_hdf5(folder / "data.hdf5", **flat(given))
+    with h5py.File(folder / "data.hdf5", "w") as file:
+        for name, values in flat(given).items():
+            file.create_dataset(name, data=values, compression="gzip", chunks=(8, 2)[: values.ndim])
+    return folder / "data.hdf5"
 
 
 def npz(folder, given):

@@ -1,11 +1,11 @@
 import h5py
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from keystate.errors import InvalidInput, TooLarge
-from keystate.formats import arrays
+from keystate.formats import arrays, hdf5_rows
 from keystate.formats.datasets import d4rl
 from keystate.storage import dataset_writing
 from tests.support import planted_columns, write_hdf5
@@ -164,3 +164,24 @@ def test_a_small_file_that_claims_a_huge_size_is_refused(imported, tmp_path, sha
         file.create_dataset("observations", shape, np.float32, chunks=True)
     with pytest.raises(TooLarge):
         imported(tmp_path / "a.hdf5")
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.tuples(st.integers(1, 9), st.integers(1, 9)), min_size=1, max_size=3),
+    st.sampled_from(["<f4", ">f8", "u1"]),
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), max_size=4),
+    st.booleans(),
+)
+def test_gzipped_chunks_give_the_rows_that_hdf5_does(tmp_path, monkeypatch, sides, dtype, reads, written):
+    monkeypatch.setattr(hdf5_rows, "LEAST_BYTES", 0)
+    shape, chunks = zip(*((max(each), min(each)) for each in sides), strict=True)
+    with h5py.File(tmp_path / "a.hdf5", "w") as file:
+        array = file.create_dataset("a", shape, dtype, chunks=chunks, compression="gzip", fillvalue=7)
+        if written:
+            array[...] = np.random.default_rng(0).uniform(0, 255, shape)
+        expected = array[()]
+    with arrays.open_arrays(tmp_path / "a.hdf5") as tree:
+        assert isinstance(tree["a"].fetch, hdf5_rows.DeflatedRows) == written
+        for start, stop in [*map(sorted, np.minimum(reads, shape[0]).tolist()), (0, shape[0])]:
+            np.testing.assert_array_equal(tree["a"].read(start, stop), expected[start:stop], strict=True)

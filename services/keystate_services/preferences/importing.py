@@ -1,6 +1,5 @@
 """The jobs that turn an upload into a dataset, or into preferences."""
 
-from keystate.formats.datasets.detect import open_dataset
 from keystate.formats.labels.detect import read_label_file
 from keystate.specs.jobs import ReadDataset, ReadLabels
 from keystate.storage.dataset_writing import write_dataset
@@ -11,6 +10,9 @@ from keystate_services.runtime.workspace import Workspace
 
 
 def read_dataset(spec: ReadDataset, work: Workspace) -> str:
+    # Only now, so that a sheet does not wait for h5py and Gymnasium to load.
+    from keystate.formats.datasets.detect import open_dataset
+
     with (
         unpacked(work.artifacts, work.inputs["upload"]) as folder,
         open_dataset(folder, spec, work.progress) as source,

@@ -4,6 +4,7 @@ import io
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,10 +15,13 @@ import h5py
 import numpy as np
 
 from keystate import limits
-from keystate.errors import InvalidInput, TooLarge
-from keystate.formats.guards import check_unpacked, reading
+from keystate.errors import InvalidInput
+from keystate.formats.guards import check_listing, check_unpacked, reading, zip_members
+from keystate.formats.hdf5_rows import DeflatedRows, plain_rows
+from keystate.settings import usable_cores
 
 BLOCK_BYTES = 32 * 2**20
+INFLATING_THREADS = 4
 _NPY_HEADER_BYTES = 4096
 _NPY_HEADERS = {1: np.lib.format.read_array_header_1_0, 2: np.lib.format.read_array_header_2_0}
 
@@ -97,14 +101,6 @@ def column_in(tree: Tree, key: str, place: str) -> Column:
     return column
 
 
-def _check_listing(name: str, count: int) -> None:
-    if name.count("/") > limits.FILE_DEPTH or count > limits.FILE_ARRAYS:
-        raise TooLarge(
-            f"A file holds at most {limits.FILE_ARRAYS:,} arrays, nested {limits.FILE_DEPTH} deep. "
-            "Flatten it, or import it in parts."
-        )
-
-
 class _NpyRows:
     """Rows of a .npy stream. It may be compressed, and is then quick only if read in order."""
 
@@ -156,18 +152,9 @@ def npy_column(name: str, file: Path, open_stream: Callable[[], IO[bytes]], stac
     return Column(name, file, rows.shape, rows.dtype, rows)
 
 
-def zip_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    for member in archive.infolist():
-        _check_listing(member.filename, len(archive.filelist))
-        # The other methods unpack without bound, whatever size is stated.
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InvalidInput(f"{member.filename} is compressed in an unusual way. Save the file again.")
-    return archive.infolist()
-
-
 def _npz_columns(path: Path, stack: ExitStack) -> dict[str, Column]:
     archive = stack.enter_context(zipfile.ZipFile(path))
-    names = {each.filename.removesuffix(".npy"): each for each in zip_members(archive)}
+    names = {each.filename.removesuffix(".npy"): each for each in zip_members(archive, path)}
     return {
         name: npy_column(name, path, partial(archive.open, member), stack)
         for name, member in names.items()
@@ -175,32 +162,31 @@ def _npz_columns(path: Path, stack: ExitStack) -> dict[str, Column]:
     }
 
 
-def _hdf5_rows(file: h5py.File, name: str, start: int, stop: int) -> np.ndarray:
-    array = file[name]
-    return np.asarray(array[start:stop] if array.shape else array[()])
-
-
 def _hdf5_columns(path: Path, stack: ExitStack) -> dict[str, Column]:
-    file, links = stack.enter_context(h5py.File(path)), dict[str, Any]()
+    file, links = stack.enter_context(h5py.File(path)), dict[str, int]()
+    threads = stack.enter_context(ThreadPoolExecutor(min(INFLATING_THREADS, usable_cores())))
 
-    def enough(name: str, link: object) -> str | None:
-        links[name] = link
-        return name if name.count("/") > limits.FILE_DEPTH or len(links) > limits.FILE_ARRAYS else None
+    def enough(name: bytes, link: Any) -> bool | None:
+        links[name.decode(errors="replace")] = link.type
+        return name.count(b"/") > limits.FILE_DEPTH or len(links) > limits.FILE_ARRAYS or None
 
-    _check_listing(file.visititems_links(enough) or "", len(links))
+    file.id.links.visit(enough, info=True)
+    check_listing(next(reversed(links), ""), len(links))
     # HDF5 can point at other files, which here would be the server's.
-    outside, columns = [name for name, link in links.items() if isinstance(link, h5py.ExternalLink)], {}
-    for name, link in () if outside else links.items():
-        if isinstance(link, h5py.SoftLink) and file.get(name) is None:
+    outside = [name for name, kind in links.items() if kind not in (h5py.h5l.TYPE_HARD, h5py.h5l.TYPE_SOFT)]
+    columns = {}
+    for name, kind in () if outside else links.items():
+        if kind == h5py.h5l.TYPE_SOFT and file.get(name) is None:
             continue
-        # The low-level objects are several times cheaper to make, and Minari has six for each episode.
         node = h5py.h5o.open(file.id, name.encode())
         if isinstance(node, h5py.h5d.DatasetID):
             layout = node.get_create_plist()
             if layout.get_external_count() or layout.get_layout() == h5py.h5d.VIRTUAL:
                 outside.append(name)
             elif (shape := node.shape) is not None:
-                columns[name] = Column(name, path, shape, node.dtype, partial(_hdf5_rows, file, name))
+                deflated = DeflatedRows.suits(node, layout)
+                fetch = DeflatedRows(node, threads) if deflated else partial(plain_rows, file, name)
+                columns[name] = Column(name, path, shape, node.dtype, fetch)
     if outside:
         raise InvalidInput(f"`{outside[0]}` is stored in another file. Copy its values into {path.name}.")
     return columns

@@ -13,8 +13,7 @@ from typing import Any, Protocol
 
 from keystate import limits
 from keystate.errors import InvalidInput, TooLarge
-from keystate.formats.arrays import zip_members
-from keystate.formats.guards import reading
+from keystate.formats.guards import reading, zip_members
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 100
@@ -77,7 +76,10 @@ def _workbook(path: Path) -> Iterator[list[Grid]]:
     with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
         with reading(path.name, path.parent):
             archive = zipfile.ZipFile(stream)
-            _check_size(sum(member.file_size for member in zip_members(archive)))
+            _check_size(sum(member.file_size for member in zip_members(archive, path)))
+            # openpyxl unpacks some parts whole, and so must not meet one that understates its size.
+            if archive.testzip():
+                raise ValueError("a part fails its checksum")
             if not any(name.startswith("xl/") for name in archive.namelist()):
                 raise InvalidInput(f"{path.name} is not an xlsx workbook. Save it as one, or as CSV UTF-8.")
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
