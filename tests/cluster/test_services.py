@@ -50,6 +50,18 @@ def test_the_demo_gives_what_it_gives_on_one_machine(cluster, demo, tmp_path):
     assert all(worker.lines("Job finished", kind="ClonePolicies") for worker in cluster.workers)
 
 
+def test_exports_come_back_through_the_proxy_and_import_again(cluster, tmp_path):
+    with cluster.client() as client:
+        client.export_dataset("small", tmp_path / "out-v0", model="small")
+        assert client.import_dataset(tmp_path / "out-v0", name="again").steps == 4000
+        labels = client.export_preferences("small", tmp_path / "a.csv")
+        assert (
+            client.import_preferences(tmp_path / "a.csv", dataset="again", name="again").ties == labels.ties
+        )
+        model = client.export_model("small", tmp_path / "model")
+        assert client.import_model(tmp_path / "model", name="again").digest == model.digest
+
+
 @pytest.mark.parametrize("name", SERVICES)
 def test_every_call_of_every_service_needs_the_token(cluster, name):
     service, trusted = cluster.services[name], grpc.ssl_channel_credentials(cluster.ca_file.read_bytes())

@@ -44,7 +44,7 @@ def test_every_format_gives_the_same_episodes(imported, tmp_path, write):
 @pytest.mark.parametrize(
     ("path", "kind", "count", "steps", "terminated"),
     [
-        ("rl_unplugged/Asterix", "RL Unplugged", 2, 1693, 2),
+        ("rl_unplugged", "RL Unplugged", 2, 1693, 2),
         ("d3rlpy_cartpole.h5", "d3rlpy", 1582, 99_866, 1448),
         ("imitation_cartpole.npz", "imitation", 57, 26_964, 57),
     ],

@@ -43,7 +43,7 @@ def test_a_folder_gives_its_checkpoints_in_order_and_a_file_only_its_own(importe
     for number in (10, 2, 7):
         folder = samples.dqn_replay(tmp_path, samples.episodes([number], frames=True), number=number)
     (folder / "notes.txt").write_text("mine")
-    for source in (folder, folder.parent):
+    for source in (folder, folder.parent, tmp_path / "Pong", folder / "../replay_logs"):
         assert imported(source).episodes.lengths.tolist() == [2, 7, 10]
     assert imported(folder / "$store$_action_ckpt.7.gz").episodes.lengths.tolist() == [7]
     (folder / "$store$_reward_ckpt.2.gz").unlink()

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
+from minari.serialization import serialize_space
 from PIL import Image
 
 from keystate.errors import InvalidInput, NotFound
@@ -204,3 +205,13 @@ def test_cut_off_and_missing_files(imported, written):
         imported(folder)
     with pytest.raises(InvalidInput, match="not a Minari dataset"):
         imported(folder.parent)
+
+
+@pytest.mark.parametrize("nest", [lambda box: box, lambda box: spaces.Tuple([box])], ids=["box", "nested"])
+def test_an_export_keeps_values_that_are_wider_than_their_space(imported, written, artifacts, tmp_path, nest):
+    folder, _ = written(nest(BOX))
+    edit_metadata(folder, observation_space=serialize_space(nest(spaces.Box(-1, 1, (3,), np.float32))))
+    exported = export_dataset(artifacts, imported(folder), "minari", tmp_path / "out")
+    np.testing.assert_equal(
+        *(minari.MinariDataset(each / "data")[2].observations for each in (folder, exported))
+    )

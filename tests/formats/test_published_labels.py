@@ -13,6 +13,7 @@ from keystate.formats.labels.pickles import read_numbers
 from keystate.formats.labels.published_files import find_published, published_arrays
 from keystate.formats.labels.sheet import read_sheet
 from keystate.formats.labels.sheet_writing import sheet_pieces
+from keystate.simulation.catalogue import known_task
 from keystate.storage.datasets import Dataset
 from keystate.storage.preferences import read_preferences
 from tests.formats import samples
@@ -37,7 +38,10 @@ def test_the_published_door_labels_equal_the_sheet_pair_by_pair(imported, labell
     assert (info.pairs, info.labels, info.crossing_segments) == (2000, 2000, 726)
     inside = (labels.starts + labels.lengths < door.episodes.lengths[labels.episodes]).all(axis=1)
     sheet = read_sheet(real_data / "labels/door-human.csv")
+    fewer, without = labelled(real_data / "labels/uni-rlhf_door-human-v1", door, drop_crossing=True)
+    assert (fewer.pairs, fewer.ties, fewer.crossing) == (1339, 113, None)
     for column in ("episodes", "starts", "lengths", "preference"):
+        np.testing.assert_array_equal(getattr(without, column), getattr(sheet, column))
         np.testing.assert_array_equal(getattr(labels, column)[inside], getattr(sheet, column))
 
 
@@ -199,3 +203,17 @@ def test_no_pickle_runs_code_or_builds_objects(tmp_path):
         with pytest.raises(InvalidInput):
             read_numbers(tmp_path / "labels")
     assert [path.name for path in tmp_path.iterdir()] == ["labels"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("hopper-medium-expert-v2", "Hopper-v4", "Hopper-v5"),
+        ("pong-medium-v0", "PongNoFrameskip-v4", "ALE/Pong-v5"),
+        ("door-human-v1", "AdroitHandDoor-v1"),
+    ],
+)
+def test_a_task_is_known_by_any_of_its_names_and_others_are_not_judged(names):
+    (task,) = set(map(known_task, names))
+    assert task
+    assert [known_task(each) for each in ("", "labels", "MyHopper-v0", "antmaze-large-play-v2")] == [None] * 4

@@ -1,5 +1,6 @@
 """What to upload for a dataset or for labels, by their paths within the upload."""
 
+import os
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -71,7 +72,18 @@ def saved(arrays: Iterable[tuple[str, np.ndarray]], name: str) -> Iterator[dict[
 
 
 def _with_folders(files: Iterable[Path]) -> dict[str, Path]:
-    return {"/".join(file.absolute().parts[1:][-NAMING_FOLDERS - 1 :]): file for file in sorted(files)}
+    # Not resolved, since a link may lead to a cache where files have other names.
+    places = {file: Path(os.path.normpath(file.absolute())).parts[1:] for file in sorted(files)}
+    return {"/".join(parts[-NAMING_FOLDERS - 1 :]): file for file, parts in places.items()}
+
+
+def _atari_files(folder: Path, depth: int) -> list[Path]:
+    """Those in the folder, or else in the only folder within it."""
+    inside = list(folder.glob("[!.]*"))
+    files, below = [each for each in inside if each.is_file()], [each for each in inside if each.is_dir()]
+    replay = [file for checkpoint in replay_checkpoints(files).values() for file in checkpoint.values()]
+    found = replay or list(filter(is_shard, files))
+    return _atari_files(below[0], depth - 1) if not found and depth and len(below) == 1 else found
 
 
 def _folder_files(path: Path) -> dict[str, Path]:
@@ -85,11 +97,8 @@ def _folder_files(path: Path) -> dict[str, Path]:
             continue
         files = sorted(file for pattern in patterns for file in folder.glob(pattern))
         return {file.relative_to(folder).as_posix(): file for file in files if file.is_file()}
-    for folder in (path / "replay_logs", path):
-        inside = [file for file in folder.glob("[!.]*") if file.is_file()]
-        replay = [file for checkpoint in replay_checkpoints(inside).values() for file in checkpoint.values()]
-        if found := replay or list(filter(is_shard, inside)):
-            return _with_folders(found)
+    if found := _atari_files(path, NAMING_FOLDERS):
+        return _with_folders(found)
     raise InvalidInput(
         f"{path} is not a Minari dataset, with a data/metadata.json, nor a folder of imitation, DQN Replay "
         "or RL Unplugged files. Give the dataset's own folder, or its file."

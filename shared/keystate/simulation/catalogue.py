@@ -43,10 +43,14 @@ def current_id(name: str) -> str:
     return env_id if match and (match[1].islower() or env_id.lower().startswith(match[1].lower())) else name
 
 
-def id_of_task(name: str) -> str | None:
-    """The environment of a task such as hopper-medium-v2 or pong-medium-v0, if it is a known one."""
+def known_task(name: str) -> str | None:
+    """One word for all the names of one of D4RL's tasks or of an Atari game. None for any other."""
     env_id = current_id(name)
-    return None if env_id == name else env_id
+    if game := game_of(env_id):
+        return game.name
+    stem = env_id.rpartition("-v")[0]
+    known = stem.startswith("ALE/") or any(each.startswith(f"{stem}-v") for each, _ in D4RL_TASKS.values())
+    return stem.removeprefix("ALE/") if known else None
 
 
 def id_from_file_name(name: str, state_shape: tuple[int, ...]) -> str | None:

@@ -90,7 +90,9 @@ def unflatten_rows(space: spaces.Space[Any], rows: np.ndarray) -> Any:
         starts, counts = zip(*_choices(space), strict=True)
         blocks = np.split(rows, np.cumsum(counts)[:-1], axis=1)
         rows = np.column_stack([block.argmax(axis=1) for block in blocks]) + starts
-    return rows.reshape(len(rows), *space.shape or ()).astype(space.dtype, copy=False)
+    rows = rows.reshape(len(rows), *space.shape or ())
+    # Datasets often hold values of a wider type than their space states.
+    return narrowed if ((narrowed := rows.astype(space.dtype)) == rows).all() else rows
 
 
 def flatten_actions(space: spaces.Space[Any], values: Any) -> np.ndarray:

@@ -37,6 +37,7 @@ class Generate(TypedDict, total=False):
 class ImportLabels(TypedDict, total=False):
     first_wins: int | None
     length: int | None
+    drop_crossing: bool
 
 
 class Export(TypedDict, total=False):

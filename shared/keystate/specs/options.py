@@ -73,6 +73,9 @@ class LabelOptions(Spec):
         le=limits.SEGMENT_STEPS,
         description="Steps in a segment, where the files do not say. For Preference Transformer's, 100.",
     )
+    drop_crossing: bool = Field(
+        False, description="Leave out published pairs with a segment that crosses an episode's end."
+    )
 
 
 class ExportOptions(Spec):

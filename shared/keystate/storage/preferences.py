@@ -1,7 +1,7 @@
 """Preferences: every label as it was given, on one version of one dataset."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -71,9 +71,21 @@ def _merged(dataset: Dataset, labels: Labels) -> Preferences:
     return Preferences(dataset, Segments(*np.divmod(keys, base)), pairs, skipped)
 
 
-def _crossing_segments(dataset: Dataset, labels: Labels) -> int:
+def _crosses(dataset: Dataset, labels: Labels) -> np.ndarray:
     room = dataset.episodes.lengths - (dataset.timed_out & (labels.crossing == "d4rl"))
-    return int((labels.starts + labels.lengths > room[labels.episodes]).sum())
+    return np.asarray(labels.starts + labels.lengths > room[labels.episodes])
+
+
+def without_crossing(dataset: Dataset, labels: Labels) -> Labels:
+    labels.check_inside(dataset.episodes.lengths)
+    kept = ~_crosses(dataset, labels).any(axis=1)
+    if not kept.any():
+        raise InvalidInput(
+            "Every pair has a segment that crosses an episode's end. Leave out --drop-crossing."
+        )
+    note = f"Left out for crossing an episode's end: {wording.counted(int((~kept).sum()), 'label')}."
+    columns = {name: getattr(labels, name)[kept] for name in (*_COLUMNS, "places")}
+    return replace(labels, **columns, notes=[*labels.notes, note])
 
 
 def write_preferences(
@@ -87,14 +99,14 @@ def write_preferences(
             "Add pairs where one segment is preferred."
         )
     crossing, by_length, notes = (
-        _crossing_segments(dataset, labels),
+        int(_crosses(dataset, labels).sum()),
         merged.length_accuracy(),
         [*labels.notes],
     )
     if crossing:
         notes.append(
             f"Crossing an episode's end: {wording.counted(crossing, 'segment')}. Each is kept whole, as the "
-            "rows that its label is for, and runs on into the next episode."
+            "rows that its label is for, and runs on into the next episode. --drop-crossing leaves them out."
         )
     if by_length and by_length >= TELLING_LENGTH:
         notes.append(

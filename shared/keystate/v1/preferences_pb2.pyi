@@ -95,18 +95,20 @@ class GeneratePreferences(_message.Message):
     def __init__(self, dataset: _Optional[str] = ..., name: _Optional[str] = ..., queries: _Optional[int] = ..., labels_per_pair: _Optional[int] = ..., episodes: _Optional[int] = ..., segments: _Optional[int] = ..., length: _Optional[int] = ..., seed: _Optional[int] = ..., sampling: _Optional[str] = ..., teacher: _Optional[str] = ...) -> None: ...
 
 class ImportPreferences(_message.Message):
-    __slots__ = ("upload", "dataset", "name", "first_wins", "length")
+    __slots__ = ("upload", "dataset", "name", "first_wins", "length", "drop_crossing")
     UPLOAD_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     FIRST_WINS_FIELD_NUMBER: _ClassVar[int]
     LENGTH_FIELD_NUMBER: _ClassVar[int]
+    DROP_CROSSING_FIELD_NUMBER: _ClassVar[int]
     upload: str
     dataset: str
     name: str
     first_wins: int
     length: int
-    def __init__(self, upload: _Optional[str] = ..., dataset: _Optional[str] = ..., name: _Optional[str] = ..., first_wins: _Optional[int] = ..., length: _Optional[int] = ...) -> None: ...
+    drop_crossing: bool
+    def __init__(self, upload: _Optional[str] = ..., dataset: _Optional[str] = ..., name: _Optional[str] = ..., first_wins: _Optional[int] = ..., length: _Optional[int] = ..., drop_crossing: bool = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("id", "options_json", "step_limit", "wrappers")

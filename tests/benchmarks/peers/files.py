@@ -35,12 +35,17 @@ def check_exports(bench, client):
     client.train("prefs", name="files", method="bt")
     stored = stored_dataset(bench.home, client.dataset("data").digest)
     states = hashlib.sha256(np.concatenate(list(stored.shards("states"))).tobytes()).hexdigest()
-    print_header("Export", "States in d3rlpy", "IQL's actor loss, every 100 steps")
+    print_header("Export", "Loaded with", "States in d3rlpy", "IQL's actor loss, every 100 steps")
     for export in ("relabelled.hdf5", "relabelled-v0"):
         client.export_dataset("data", bench.home / export, model="files")
-        found = run_peer("d3rlpy", bench.home, 1, export=export)
+    for export, way in (
+        ("relabelled.hdf5", "h5py"),
+        ("relabelled-v0", "minari"),
+        ("relabelled-v0", "get_minari"),
+    ):
+        found = run_peer("d3rlpy", bench.home, 1, export=export, way=way)
         losses = ", ".join(f"{loss:.3f}" for loss in found["losses"])
-        print_row(export, "unchanged" if found["states"] == states else "CHANGED", losses)
+        print_row(export, way, "unchanged" if found["states"] == states else "CHANGED", losses)
 
 
 def compare(bench, rounds):

@@ -1,4 +1,4 @@
-"""Clone a policy with d3rlpy, take steps of offline RL, or load and train on an export. Print the seconds."""
+"""Clone a policy with d3rlpy, take steps of offline RL, or train on an export. Print the result."""
 
 import hashlib
 import json
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import d3rlpy
 import h5py
+import minari
 import numpy as np
 from d3rlpy.optimizers import AdamFactory, CosineAnnealingLRFactory
 
@@ -78,22 +79,31 @@ def step_seconds(algo, steps, warm_up):
     return (time.perf_counter() - began) / steps
 
 
-def load(export):
-    """Also a digest of the states as d3rlpy holds them, and its losses as it trains on them."""
-    began = time.perf_counter()
-    if export.endswith(".hdf5"):
-        with Path(export).open("rb") as stream, h5py.File(stream) as file:
+def opened(export, way):
+    if way == "h5py":
+        with h5py.File(export) as file:
             keys = ("observations", "actions", "rewards", "terminals", "timeouts")
-            dataset = d3rlpy.dataset.MDPDataset(**{key: file[key][()] for key in keys})
-    else:
-        os.environ["MINARI_DATASETS_PATH"] = str(Path.cwd())
-        dataset, _ = d3rlpy.datasets.get_minari(export)
-    seconds = time.perf_counter() - began
+            return d3rlpy.dataset.MDPDataset(**{key: file[key][()] for key in keys})
+    os.environ["MINARI_DATASETS_PATH"] = str(Path.cwd())
+    if way == "get_minari":
+        return d3rlpy.datasets.get_minari(export)[0]
+    episodes = [
+        d3rlpy.dataset.Episode(
+            each.observations[:-1], each.actions, each.rewards[:, None], each.terminations[-1]
+        )
+        for each in minari.load_dataset(export)
+    ]
+    return d3rlpy.dataset.create_infinite_replay_buffer(episodes)
+
+
+def load(export, way):
+    """A digest of the states as d3rlpy holds them, and its losses as it trains on them."""
+    dataset = opened(export, way)
     states = np.concatenate([each.observations for each in dataset.episodes])
     quiet = {"logger_adapter": d3rlpy.logging.NoopAdapterFactory(), "show_progress": False}
     epochs = d3rlpy.algos.IQLConfig().create(device="cpu:0").fit(dataset, 400, 100, **quiet)
     losses = [metrics["actor_loss"] for _, metrics in epochs]
-    return {"seconds": seconds, "states": hashlib.sha256(states.tobytes()).hexdigest(), "losses": losses}
+    return {"states": hashlib.sha256(states.tobytes()).hexdigest(), "losses": losses}
 
 
 settings = json.loads(sys.argv[1])

@@ -54,6 +54,11 @@ def _nested(values: Any) -> Any:
     return {key: _nested(part) for key, part in values.items()} if isinstance(values, dict) else values
 
 
+def _restored(space: Space, rows: np.ndarray) -> Any:
+    lone = isinstance(space, spaces.Box)
+    return rows.reshape(len(rows), *space.shape or ()) if lone else _nested(unflatten_rows(space, rows))
+
+
 def _episodes(block: Block, observations: Space, actions: Space) -> Iterator[dict[str, np.ndarray]]:
     start = 0
     for place, length in enumerate(block.lengths.tolist()):
@@ -61,9 +66,9 @@ def _episodes(block: Block, observations: Space, actions: Space) -> Iterator[dic
         arrays |= {
             name: np.concatenate([arrays[name], finals[[place]]]) for name, finals in block.finals.items()
         }
-        arrays["observations"] = _nested(unflatten_rows(observations, arrays.pop("states")))
+        arrays["observations"] = _restored(observations, arrays.pop("states"))
         if not isinstance(actions, spaces.Discrete):
-            arrays["actions"] = _nested(unflatten_rows(actions, arrays["actions"]))
+            arrays["actions"] = _restored(actions, arrays["actions"])
         last = np.arange(length) == length - 1
         arrays |= {
             "terminations": last & block.terminated[place],

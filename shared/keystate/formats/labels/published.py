@@ -51,8 +51,7 @@ def _numbering(stated: str, task: str, dataset: Dataset) -> str:
             f"These labels count {NUMBERINGS[numbering]}, and the dataset's format is {kind or 'its own'}. "
             "Import the files that they were made on."
         )
-    meant = catalogue.id_of_task(task)
-    if meant and env_id and meant.rpartition("-v")[0] != env_id.rpartition("-v")[0]:
+    if len({catalogue.known_task(task), catalogue.known_task(env_id or "")} - {None}) > 1:
         raise InvalidInput(f"The labels are for {task}, and the dataset is of {env_id}. Check --dataset.")
     return numbering
 

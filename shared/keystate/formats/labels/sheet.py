@@ -32,7 +32,8 @@ class _Header(NamedTuple):
     names: list[str]
 
     def missing(self, options: LabelOptions) -> list[str]:
-        has_length = options.length or {"length_a", "length_b"} <= set(self.names)
+        sides = {"length_a", "length_b"} & set(self.names)
+        has_length = len(sides) == 2 or (options.length and not sides)
         return [name for name in REQUIRED if name not in self.names and not (name == "length" and has_length)]
 
 
