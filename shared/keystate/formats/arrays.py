@@ -17,7 +17,7 @@ import numpy as np
 from keystate import limits
 from keystate.errors import InvalidInput
 from keystate.formats.guards import check_listing, check_unpacked, reading, zip_members
-from keystate.formats.hdf5_rows import DeflatedRows, plain_rows
+from keystate.formats.hdf5_rows import DeflatedRows, open_hdf5, plain_rows
 from keystate.settings import usable_cores
 
 BLOCK_BYTES = 32 * 2**20
@@ -163,7 +163,7 @@ def _npz_columns(path: Path, stack: ExitStack) -> dict[str, Column]:
 
 
 def _hdf5_columns(path: Path, stack: ExitStack) -> dict[str, Column]:
-    file, links = stack.enter_context(h5py.File(path)), dict[str, int]()
+    file, links = stack.enter_context(open_hdf5(path)), dict[str, int]()
     threads = stack.enter_context(ThreadPoolExecutor(min(INFLATING_THREADS, usable_cores())))
 
     def enough(name: bytes, link: Any) -> bool | None:

@@ -3,6 +3,7 @@
 import math
 from concurrent.futures import Executor
 from itertools import product
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -10,6 +11,15 @@ from isal import isal_zlib
 
 # Smaller arrays are not worth threads, and larger bands not their memory.
 LEAST_BYTES, BAND_BYTES = 2**20, 256 * 2**20
+
+
+def open_hdf5(path: Path, mode: str = "r") -> h5py.File:
+    """Its cache of metadata would grow to hundreds of megabytes, for episodes that are each visited once."""
+    file = h5py.File(path, mode)
+    cache = file.id.get_mdc_config()
+    cache.max_size = cache.initial_size
+    file.id.set_mdc_config(cache)
+    return file
 
 
 def plain_rows(file: h5py.File, name: str, start: int, stop: int) -> np.ndarray:

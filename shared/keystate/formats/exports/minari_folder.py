@@ -18,6 +18,7 @@ from keystate.formats.arrays import columns_of
 from keystate.formats.datasets.minari_folder import REPEATED
 from keystate.formats.datasets.observations import any_values
 from keystate.formats.exports.blocks import Block, Export
+from keystate.formats.hdf5_rows import open_hdf5
 from keystate.simulation import arcade
 from keystate.simulation.flattening import unflatten_rows
 from keystate.specs.results import Environment
@@ -114,7 +115,7 @@ def write_minari(export: Export, data: Path, about: Path, dataset_id: str, progr
     observations, actions = (
         deserialize_space(metadata[f"{part}_space"]) for part in ("observation", "action")
     )
-    with h5py.File(data, "w") as file:
+    with open_hdf5(data, "w") as file:
         for block in export.blocks(progress):
             for arrays in _episodes(block, observations, actions):
                 group = file.create_group(f"episode_{number}")
