@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import count
@@ -22,6 +23,7 @@ from keystate.storage.store import Store
 FORMAT_VERSION = 1
 # How long a finished artifact waits for a collection to end, rather than be thrown away.
 COLLECTION_SECONDS = 600
+HASHING_THREADS = 4
 
 InfoT = TypeVar("InfoT", bound=Info)
 
@@ -49,6 +51,11 @@ def stored_record(data: bytes) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade keystate."
         )
     return record
+
+
+def _file_digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
 
 
 class Draft:
@@ -81,10 +88,9 @@ class Draft:
 
     def commit_fields(self, kind: str, fields: dict[str, Any], made_with: Mapping[str, str] | None) -> str:
         """For what another release described, so that it keeps its digest."""
-        blobs = dict(self._stored)
-        for name, file in self._files.items():
-            with file.open("rb") as stream:
-                blobs[name] = f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
+        with ThreadPoolExecutor(HASHING_THREADS) as threads:
+            digests = threads.map(_file_digest, self._files.values())
+            blobs = self._stored | dict(zip(self._files, digests, strict=True))
         manifest = Manifest(kind=kind, info=fields, blobs=blobs, made_with=dict(made_with or {}))
         data = canonical_json(manifest.model_dump())
         patiently(partial(hold, self._store, [digest_of(data), *blobs.values()]), COLLECTION_SECONDS)
