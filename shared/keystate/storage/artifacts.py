@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -23,8 +23,9 @@ from keystate.storage.store import Store
 FORMAT_VERSION = 1
 # How long a finished artifact waits for a collection to end, rather than be thrown away.
 COLLECTION_SECONDS = 600
-HASHING_THREADS = 4
+FILES_AT_ONCE = 4
 
+T = TypeVar("T")
 InfoT = TypeVar("InfoT", bound=Info)
 
 
@@ -51,6 +52,12 @@ def stored_record(data: bytes) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade keystate."
         )
     return record
+
+
+def _side_by_side(action: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    """Hashing lets go of the interpreter, and storing mostly waits for a disk or for S3."""
+    with ThreadPoolExecutor(FILES_AT_ONCE) as threads:
+        return list(threads.map(action, *arguments))
 
 
 def _file_digest(file: Path) -> str:
@@ -88,17 +95,20 @@ class Draft:
 
     def commit_fields(self, kind: str, fields: dict[str, Any], made_with: Mapping[str, str] | None) -> str:
         """For what another release described, so that it keeps its digest."""
-        with ThreadPoolExecutor(HASHING_THREADS) as threads:
-            digests = threads.map(_file_digest, self._files.values())
-            blobs = self._stored | dict(zip(self._files, digests, strict=True))
+        files = list(self._files.values())
+        digests = _side_by_side(_file_digest, files)
+        blobs = self._stored | dict(zip(self._files, digests, strict=True))
         manifest = Manifest(kind=kind, info=fields, blobs=blobs, made_with=dict(made_with or {}))
         data = canonical_json(manifest.model_dump())
         patiently(partial(hold, self._store, [digest_of(data), *blobs.values()]), COLLECTION_SECONDS)
-        for name, file in self._files.items():
-            if not self._store.exists(key := key_for("blobs", blobs[name])):
-                self._store.adopt(key, file)
+        distinct = dict(zip(digests, files, strict=True))
+        _side_by_side(self._store_blob, distinct.keys(), distinct.values())
         self._store.write(key_for("manifests", digest_of(data)), data)
         return digest_of(data)
+
+    def _store_blob(self, digest: str, file: Path) -> None:
+        if not self._store.exists(key := key_for("blobs", digest)):
+            self._store.adopt(key, file)
 
 
 class Artifacts:
