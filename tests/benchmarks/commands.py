@@ -17,18 +17,13 @@ from tests.support import KEYSTATE
 STEPS, PAIRS, WIDTH, EPISODE = 1_000_000, 5000, 17, 1000
 
 
-def write_inputs(folder, steps, pairs):
+def write_inputs(folder, steps):
     rng = np.random.default_rng(0)
     states = rng.standard_normal((steps, WIDTH), np.float32)
     np.save(folder / "states.npy", states)
     with h5py.File(folder / "data.hdf5", "w") as file:
         file.update(observations=states, actions=np.tanh(states[:, :6]), rewards=states[:, 0])
         file.update(terminals=np.zeros(steps, bool), timeouts=np.arange(steps) % EPISODE == EPISODE - 1)
-    numbers = rng.integers([steps // EPISODE, EPISODE - 50] * 2, size=(pairs, 4))
-    rows = [f"{','.join(map(str, row))},50,{'ab'[row[1] % 2]}\n" for row in numbers]
-    (folder / "labels.csv").write_text(
-        "episode_a,start_a,episode_b,start_b,length,preferred\n" + "".join(rows)
-    )
 
 
 def median_seconds(action, repeats):
@@ -42,10 +37,9 @@ def median_seconds(action, repeats):
 
 def measure(bench, scale):
     home, pairs = bench.home, PAIRS * scale
-    write_inputs(home, STEPS * scale, pairs)
+    write_inputs(home, STEPS * scale)
+    bench.run("dataset", "import", home / "data.hdf5", "--name", "data")
     commands = {
-        "dataset import": ["dataset", "import", home / "data.hdf5", "--name", "data"],
-        "prefs import": ["prefs", "import", home / "labels.csv", "--dataset", "data", "--name", "sheet"],
         "prefs generate": ["prefs", "generate", "data", "--name", "prefs", "--queries", pairs],
         "train": ["train", "prefs", "--name", "model"],
         "score (dataset)": ["score", "model", "data", "--out", home / "scores.npz"],
