@@ -17,6 +17,7 @@ SPECS = {
     "Play": (options.RecordOptions, ()),
     "Generate": (options.GenerateOptions, ()),
     "ImportLabels": (options.LabelOptions, ()),
+    "Select": (requests.SelectQueries, ("preferences",)),
     "Export": (options.ExportOptions, ()),
     "Train": (options.FitOptions, ()),
     "Perturb": (requests.Perturb, ("model", "own_rankings")),

@@ -29,6 +29,9 @@ FUNCTIONS: dict[type[jobs.JobSpec], str] = {
     jobs.RecordEpisodes: "preferences.recording:record_episodes",
     jobs.PlayEpisodes: "preferences.recording:play_episodes",
     jobs.LabelPairs: "preferences.labelling:label_pairs",
+    jobs.LabelQueries: "preferences.labelling:label_queries",
+    jobs.DrawClip: "preferences.clips:draw_clip",
+    jobs.ChooseQueries: "training.selecting:choose_queries",
     jobs.ReadLabels: "preferences.importing:read_labels",
     jobs.TryPenalties: "training.search:try_penalties",
     jobs.FitModel: "training.search:fit_model",
@@ -108,10 +111,11 @@ def take_orders(
 
     threading.Thread(target=listen, daemon=True).start()
     prepare()
+    artifacts = Artifacts(store)
     while True:
         order = Order.model_validate_json(inbox.get())
         with order.logged():
-            report(execute(order.job, Artifacts(store), settings, report))
+            report(execute(order.job, artifacts, settings, report))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from keystate.errors import NotPossible, Unavailable, needs_full_install
 
 START_SECONDS = 120
 _SERVER_PACKAGES = (
+    "av",
     "cachetools",
     "grpc_health",
     "grpc_reflection",

@@ -16,7 +16,7 @@ class Labels:
 
     `preference` is 1 where a wins, 0 where b does, and 0.5 for a tie. `annotators` index
     `annotator_names`. `places` are the rows of the user's file, for error messages. With `crossing`, a
-    segment may run on into the next episodes.
+    segment may run on into the next episodes. With `active`, a model may have chosen any but the test pairs.
     """
 
     episodes: np.ndarray
@@ -28,6 +28,7 @@ class Labels:
     places: np.ndarray
     crossing: Crossing | None = None
     notes: Sequence[str] = ()
+    active: bool = False
 
     def check_inside(self, episode_lengths: np.ndarray) -> None:
         """Where segments may cross, only their first steps are checked."""

@@ -10,8 +10,8 @@ from keystate.specs.results import Arm, ModelInfo, ReturnsInfo, ScoresInfo, Stud
 from keystate.storage.datasets import Dataset
 from keystate_services.evaluation import figures
 from keystate_services.evaluation.verdict import comparisons, verdict
-from keystate_services.reporting.bodies import body_for
 from keystate_services.reporting.moments import ScoredData
+from keystate_services.reporting.poses import robot_for
 from keystate_services.runtime.workspace import Workspace
 
 TOP_STATES, EPISODES_SHOWN = 10, 3
@@ -71,7 +71,7 @@ def summarise_study(spec: SummariseStudy, work: Workspace) -> str:
         verdict=tuple(verdict(compared, artifacts.info(scored.model, ModelInfo))),
     )
     data = ScoredData(artifacts, scored.digest)
-    names = data.input_names(body_for(data.dataset, spec.env, work.environment_modules))
+    names = data.input_names(robot_for(data.dataset, spec.env, work.environment_modules))
     importance = data.scores["importance"]
     timeline = figures.importance_over_time(
         episodes_to_show(importance, data.dataset), float(np.quantile(importance, 0.9))

@@ -3,12 +3,14 @@
 from keystate.client.connection import Connection
 from keystate.specs.requests import RunRequest, Task
 from keystate.specs.results import (
+    ClipInfo,
     DatasetInfo,
     EvaluationInfo,
     ExplanationInfo,
     ExportInfo,
     ModelInfo,
     PreferencesInfo,
+    QueriesInfo,
     ReproductionInfo,
     ScoresInfo,
     StudyInfo,
@@ -25,6 +27,8 @@ from keystate.wire import from_message, to_message
 _OWNERS: dict[type, tuple[type, str | None]] = {
     DatasetInfo: (PreferencesStub, "NameDataset"),
     PreferencesInfo: (PreferencesStub, "NamePreferences"),
+    ClipInfo: (PreferencesStub, None),
+    QueriesInfo: (TrainingStub, None),
     ModelInfo: (TrainingStub, "NameModel"),
     ScoresInfo: (ScoringStub, None),
     ExplanationInfo: (ScoringStub, None),

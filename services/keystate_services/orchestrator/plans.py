@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from keystate.specs import jobs, requests
 from keystate.specs.offline import EvaluateOptions, ReproduceOptions
-from keystate.specs.options import FitOptions, PerturbOptions
+from keystate.specs.options import FitOptions, GenerateOptions, PerturbOptions, next_round
 from keystate_services.orchestrator.graph import Node
 
 BRIEF = 0.1
@@ -43,6 +43,17 @@ def _model(options: FitOptions, preferences: Input) -> Node:
         inputs["brief"] = Node(likely, data, cost=members / 2)
     fit = Node(spec, inputs, cost=2 * members)
     return Node(jobs.AssessModel.taken_from(options), {**data, **trials, "fit": fit}, BRIEF)
+
+
+def _active_labels(options: GenerateOptions, dataset: str) -> Node:
+    """Rounds of choosing and labelling. More queries reuse all but the last round of fewer."""
+    asked, earlier = 0, dict[str, Node]()
+    while asked < options.queries:
+        asked += (count := min(next_round(asked), options.queries - asked))
+        chosen = Node(jobs.ChooseQueries.taken_from(options, count=count), earlier or {"dataset": dataset})
+        spec = jobs.LabelQueries.taken_from(options, last=asked == options.queries)
+        earlier = {"preferences": Node(spec, {"queries": chosen, **earlier}, BRIEF)}
+    return earlier["preferences"]
 
 
 def _scores(model: Input, dataset: str | None) -> Node:
@@ -126,7 +137,20 @@ def _record_dataset(task: requests.RecordDataset) -> Node:
 
 @plan.register
 def _generate_preferences(task: requests.GeneratePreferences) -> Node:
+    if task.sampling == "active":
+        return _active_labels(task, task.dataset)
     return Node(jobs.LabelPairs.taken_from(task), {"dataset": task.dataset})
+
+
+@plan.register
+def _select_queries(task: requests.SelectQueries) -> Node:
+    earlier = {"earlier": task.earlier} if task.earlier else {}
+    return Node(jobs.ChooseQueries.taken_from(task), {"preferences": task.preferences, **earlier})
+
+
+@plan.register
+def _render_clip(task: requests.RenderClip) -> Node:
+    return Node(jobs.DrawClip.taken_from(task), {"dataset": task.dataset})
 
 
 @plan.register

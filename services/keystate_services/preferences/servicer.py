@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from keystate.errors import Cancelled, InvalidInput, NotPossible
 from keystate.formats.labels.sheet_writing import sheet_pieces
 from keystate.specs import requests
-from keystate.specs.results import DatasetInfo, PreferencesInfo, UploadInfo
+from keystate.specs.results import UploadInfo
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.datasets import Dataset
-from keystate.storage.names import Names
 from keystate.storage.preferences import read_labels
 from keystate.storage.uploads import check_one_file, write_upload
 from keystate.v1 import preferences_pb2 as pb
 from keystate.v1.common_pb2 import Deleted, Deletion, FilePiece, Lookup, Naming, Page
 from keystate.v1.preferences_pb2_grpc import PreferencesServicer
 from keystate.wire import file_pieces, from_message, to_message
+from keystate_services.preferences.surveys import SurveyCalls
 from keystate_services.runtime.blocking import Context
 from keystate_services.runtime.named import NamedCalls
 
@@ -30,12 +30,11 @@ def _files(chunks: Iterator[pb.UploadChunk]) -> Iterator[tuple[str, bytes]]:
     raise Cancelled("The upload ended before a chunk marked `last`, so it may be cut off. Send it again.")
 
 
-class Preferences(PreferencesServicer):
+class Preferences(SurveyCalls, PreferencesServicer):
     def __init__(self, artifacts: Artifacts) -> None:
-        self._artifacts = artifacts
-        self._dataset_names = Names(artifacts, DatasetInfo)
+        super().__init__(artifacts)
         self._datasets = NamedCalls(self._dataset_names, pb.DatasetInfo)
-        self._preferences = NamedCalls(Names(artifacts, PreferencesInfo), pb.PreferencesInfo)
+        self._preferences = NamedCalls(self._names, pb.PreferencesInfo)
 
     def Upload(self, request_iterator: Iterator[pb.UploadChunk], context: Context) -> pb.UploadInfo:
         digest = write_upload(self._artifacts, _files(request_iterator))
@@ -59,6 +58,7 @@ class Preferences(PreferencesServicer):
         self, request: pb.GeneratePreferences, context: Context
     ) -> pb.GeneratePreferences:
         task = from_message(request, requests.GeneratePreferences)
+        self._names.check_movable(task.name)
         dataset = self._dataset_names.get(task.dataset)
         if dataset.mean_return is None:
             raise NotPossible("The dataset has no rewards to draw labels from. Use `keystate prefs import`.")
@@ -72,6 +72,7 @@ class Preferences(PreferencesServicer):
         self, request: pb.ImportPreferences, context: Context
     ) -> pb.ImportPreferences:
         task = from_message(request, requests.ImportPreferences)
+        self._names.check_movable(task.name)
         check_one_file(self._artifacts, task.upload, "A set of labels")
         if task.dataset is None:
             return to_message(task, pb.ImportPreferences)

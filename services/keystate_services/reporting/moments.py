@@ -15,7 +15,7 @@ from keystate.storage.datasets import Dataset
 from keystate.storage.scores import top_states
 
 if TYPE_CHECKING:
-    from keystate_services.reporting.bodies import Body
+    from keystate_services.reporting.poses import Robot
 
 SAMPLE_ROWS, SAMPLE_VALUES = 20_000, 2**24
 CANDIDATES, UNUSUAL_FEATURES = 1000, 3
@@ -45,11 +45,11 @@ class ScoredData:
         count = min(self.info.steps, SAMPLE_ROWS, SAMPLE_VALUES // width)
         return self._looks(np.random.default_rng(0).choice(self.info.steps, count, replace=False))
 
-    def input_names(self, body: "Body | None") -> list[str]:
+    def input_names(self, robot: "Robot | None") -> list[str]:
         """Pixels have none."""
         if self.dataset.has_images:
             return []
-        known = self.dataset.info.features or (body.names if body else ())
+        known = self.dataset.info.features or (robot.names if robot else ())
         states = [*known, *(f"state[{index}]" for index in range(len(known), self.model.state_shape[0]))]
         actions = math.prod(self.model.action_shape) if self.model.actions else 0
         return states + [f"action[{index}]" for index in range(actions)]

@@ -16,15 +16,16 @@ from keystate.storage.artifacts import Draft
 from keystate.storage.datasets import Dataset
 from keystate.storage.models import read_scorer
 from keystate.storage.preferences import Preferences, read_preferences
-from keystate_services.reporting.bodies import Body, body_for
+from keystate_services.reporting.bodies import Body
 from keystate_services.reporting.frames import stored_frame
 from keystate_services.reporting.moments import ScoredData
+from keystate_services.reporting.poses import robot_for
 from keystate_services.runtime.workspace import Workspace
 from keystate_services.scoring import figures
 
 SEGMENTS = 750
 TOP_SHARE, FEWEST_TOP_STATES, MOST_TOP_STATES, FEATURES = 0.02, 10, 2000, 8
-CONTEXT_STEPS, FRAME_OFFSETS = 30, (-8, -3, -1, 0, 1, 3, 8)
+CONTEXT_STEPS, FRAME_OFFSETS, FRAME_PIXELS = 30, (-8, -3, -1, 0, 1, 3, 8), 180
 
 Side = Literal["good", "bad"]
 
@@ -103,12 +104,12 @@ def draw_moment(
     unusual = {each["name"]: inputs[:, each["column"]] for each in moment["unusual"]}
     plot = figures.around_a_moment(moment["step"] + offsets, moment["step"], scores, unusual)
     draft.file(f"{name}/plot.svg").write_bytes(plot)
-    around = []
+    around, poses = [], body.robot.poses(rows) if body else ()
     for index in np.flatnonzero(np.isin(offsets, FRAME_OFFSETS)):
         step = moment["step"] + int(offsets[index])
         around.append({"step": step, "importance": float(scores["importance"][index])})
         if body:
-            body.frame(inputs[index]).save(draft.file(f"{name}/{step}.png"), "png")
+            body.frame(poses[index], FRAME_PIXELS).save(draft.file(f"{name}/{step}.png"), "png")
         elif data.dataset.has_images:
             frame = stored_frame(data.dataset, rows[index], boxes_of(data.model.mask))
             frame.save(draft.file(f"{name}/{step}.png"), "png")
@@ -121,8 +122,9 @@ def explain_scores(spec: ExplainScores, work: Workspace) -> str:
     labelled = data.model.preferences
     preferences = read_preferences(work.artifacts, labelled) if work.artifacts.has(labelled) else None
     seen = preferences.segments if preferences and data.info.dataset == data.model.dataset else None
-    body = body_for(data.dataset, spec.env, work.environment_modules)
-    names, weights = data.input_names(body), segment_weights(scorer, data, preferences, rng)
+    robot = robot_for(data.dataset, spec.env, work.environment_modules)
+    body = Body(robot) if robot else None
+    names, weights = data.input_names(robot), segment_weights(scorer, data, preferences, rng)
     moments, top = data.distinct_moments(spec.moments, names), top_inputs(data, rng) if names else {}
     features = {side: list(features_of(side, top[side], data.usual, scorer, names, rng)) for side in top}
     with work.artifacts.draft() as draft:

@@ -16,6 +16,7 @@ from keystate.specs.jobs import FitModel, TryPenalties
 from keystate.specs.options import Penalties
 from keystate.specs.results import FitInfo, Trial, TrialInfo
 from keystate.storage.models import add_scorer
+from keystate.storage.preferences import Preferences
 from keystate_services.runtime.workspace import Workspace
 from keystate_services.training.learner import Learner
 
@@ -61,11 +62,16 @@ def _search(
     return _try(learner, spec.candidates, training, held_out, brief=False)
 
 
+def _split(spec: TryPenalties, preferences: Preferences) -> tuple[Pairs, Pairs]:
+    """Pairs that a model chose are close calls, on which a good one would seem to know nothing."""
+    if preferences.active and not (tests := preferences.are_tests()).all():
+        return preferences.pairs[~tests], preferences.pairs[tests]
+    return split_pairs(preferences.pairs, HELD_OUT_SHARES[spec.recipe], np.random.default_rng(spec.seed))
+
+
 def try_penalties(spec: TryPenalties, work: Workspace) -> str:
     learner = Learner(spec, work)
-    training, held_out = split_pairs(
-        learner.preferences.pairs, HELD_OUT_SHARES[spec.recipe], np.random.default_rng(spec.seed)
-    )
+    training, held_out = _split(spec, learner.preferences)
     trials, losses = _search(spec, learner, training, held_out)
     with work.artifacts.draft() as draft:
         draft.add_array("losses", losses)

@@ -14,6 +14,7 @@ from keystate.client.connection import GIVEN_UP
 from keystate.client.runs import Runs
 from keystate.client.scores import Scores
 from keystate.client.scoring import CHUNKS_AT_ONCE, Batch
+from keystate.client.surveys import Surveys
 from keystate.v1.scoring_pb2_grpc import ScoringStub
 
 P = ParamSpec("P")
@@ -79,6 +80,19 @@ class AsyncRuns(_Mirror[Runs]):
     watch = _iterable(Runs.watch)
 
 
+class AsyncSurveys(_Mirror[Surveys]):
+    def __init__(self, surveys: Surveys) -> None:
+        self._blocking = surveys
+
+    open = _awaitable(Surveys.open)
+    ask = _awaitable(Surveys.ask)
+    answer = _awaitable(Surveys.answer)
+    undo = _awaitable(Surveys.undo)
+    offer = _awaitable(Surveys.offer)
+    report = _awaitable(Surveys.report)
+    answers = _iterable(Surveys.answers)
+
+
 def _taking_the_arguments_of(
     model: Callable[P, object],
 ) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, P], None]]:
@@ -97,6 +111,7 @@ class AsyncClient(_Mirror[Client]):
         self._blocking = Client(*arguments, **options)
         self._connection = self._blocking._connection.for_asyncio()
         self.runs = AsyncRuns(self._blocking.runs)
+        self.surveys = AsyncSurveys(self._blocking.surveys)
 
     async def close(self) -> None:
         await self._connection.close_async()
@@ -132,6 +147,8 @@ class AsyncClient(_Mirror[Client]):
     record_demo = _awaitable(Client.record_demo)
     generate_preferences = _awaitable(Client.generate_preferences)
     import_preferences = _awaitable(Client.import_preferences)
+    select_queries = _awaitable(Client.select_queries)
+    clip = _awaitable(Client.clip)
     train = _awaitable(Client.train)
     perturb = _awaitable(Client.perturb)
     evaluate = _awaitable(Client.evaluate)

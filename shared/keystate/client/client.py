@@ -21,11 +21,13 @@ from keystate.client.runs import OnProgress, Runs
 from keystate.client.scores import Scores
 from keystate.client.scoring import CHUNKS_AT_ONCE, Batch
 from keystate.client.stream import ScoreStream
+from keystate.client.surveys import Surveys
 from keystate.errors import InvalidInput, NotPossible
 from keystate.formats import model_file
 from keystate.settings import Settings
 from keystate.specs import keywords, requests
 from keystate.specs.results import (
+    ClipInfo,
     DatasetInfo,
     EvaluationInfo,
     ExplanationInfo,
@@ -34,8 +36,10 @@ from keystate.specs.results import (
     ModelInfo,
     Moment,
     PreferencesInfo,
+    QueriesInfo,
     ReproductionInfo,
     ScoresInfo,
+    Span,
     StudyInfo,
 )
 from keystate.specs.runs import Collected, CollectOptions, Run
@@ -52,6 +56,8 @@ from keystate.wire import S, from_message, to_message
 _GETTERS: dict[type, tuple[type, str]] = {
     DatasetInfo: (PreferencesStub, "GetDataset"),
     PreferencesInfo: (PreferencesStub, "GetPreferences"),
+    ClipInfo: (PreferencesStub, "GetClip"),
+    QueriesInfo: (TrainingStub, "GetQueries"),
     ModelInfo: (TrainingStub, "GetModel"),
     ScoresInfo: (ScoringStub, "GetScores"),
     ExportInfo: (ScoringStub, "GetExport"),
@@ -101,6 +107,7 @@ class Client:
         )
         self._on_progress = on_progress
         self.runs = Runs(self._connection, on_progress)
+        self.surveys = Surveys(self._connection)
 
     def close(self) -> None:
         self._connection.close()
@@ -180,6 +187,19 @@ class Client:
         path, info = downloads.new_path(out), self.preferences(preferences)
         downloads.write_file(self._read(PreferencesStub, "ReadSheet", info), path)
         return info
+
+    def select_queries(self, preferences: str, **options: Unpack[keywords.Select]) -> QueriesInfo:
+        """The pairs that a model of these preferences would learn most from, the best first."""
+        return self._make(
+            requests.SelectQueries.checked(preferences=preferences, **options), QueriesInfo, brief=True
+        )
+
+    def clip(self, dataset: str, span: Span, *, env: str | None = None) -> bytes:
+        """An MP4 video of some steps, with 20 a second."""
+        info = self._make(
+            requests.RenderClip.checked(dataset=dataset, env=env, **dict(span)), ClipInfo, brief=True
+        )
+        return b"".join(piece.data for piece in self._read(PreferencesStub, "ReadClip", info))
 
     def train(self, preferences: str, *, name: str, **options: Unpack[keywords.Train]) -> ModelInfo:
         return self._make(requests.Train.checked(preferences=preferences, name=name, **options), ModelInfo)
@@ -342,8 +362,11 @@ class Client:
         stub, getter = _GETTERS[kind]
         self._connection.call(stub, getter.replace("Get", "Delete"), Deletion(name=name))
 
-    def _make(self, task: requests.Task, kind: type[S]) -> S:
-        result = self.result(self.runs.complete(task))
+    def _make(self, task: requests.Task, kind: type[S], *, brief: bool = False) -> S:
+        """A `brief` run is forgotten, since labelling makes thousands. Its job's result is still kept."""
+        result = self.result(run := self.runs.complete(task))
+        if brief:
+            self.runs.delete(run.id)
         assert isinstance(result, kind)
         return result
 

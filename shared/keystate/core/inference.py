@@ -118,8 +118,14 @@ class Ensemble:
         return _activate(values.reshape(self.members, -1, screens.shape[1]), activation)
 
     def on_block(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        return self._outputs(self._code(columns))
+
+    def _code(self, columns: np.ndarray) -> np.ndarray:
+        return _through(self._encoder, self._encoded(columns), self.architecture.activation)
+
+    def _outputs(self, code: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Leaves in `code` what the head was given."""
         form, activation = self.architecture.form, self.architecture.activation
-        code = _through(self._encoder, self._encoded(columns), activation)
         if form == "product":
             weights = _through(self._weighting, code, activation)[:, 0]
             return weights * (self._head @ code)[:, 0], weights
@@ -137,3 +143,12 @@ class Ensemble:
             if weights is not None:
                 weights[:, block] = weight
         return rewards, weights
+
+    def with_hidden(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's reward for each row, and all their last hidden layers as one column for each."""
+        codes = [
+            self._code(columns)
+            for _, columns in blocks(inputs, BLOCK_SCREENS if self._kernels else BLOCK_ROWS)
+        ]
+        rewards = np.concatenate([self._outputs(code)[0] for code in codes], axis=1)
+        return rewards, np.concatenate([code[:, :-1] for code in codes], axis=2).reshape(-1, len(inputs))

@@ -23,14 +23,14 @@ class Pairs:
         """Gather the labels of each pair, whichever way round it was shown. Pairs are sorted by `first`."""
         low, high = np.minimum(first, second), np.maximum(first, second)
         for_low = np.where(first == low, preference, 1 - preference)
-        keys = low.astype(np.int64) * (high.max() + 1) + high
+        keys = low.astype(np.int64) * (high.max(initial=0) + 1) + high
         _, example, pair, labels = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
         return cls(low[example], high[example], np.bincount(pair, for_low) / labels, labels)
 
     def __len__(self) -> int:
         return len(self.first)
 
-    def __getitem__(self, index: np.ndarray) -> Self:
+    def __getitem__(self, index: np.ndarray | slice) -> Self:
         return type(self)(self.first[index], self.second[index], self.preference[index], self.labels[index])
 
     @property

@@ -114,6 +114,13 @@ def share_out(total: int, room: np.ndarray, rng: np.random.Generator) -> np.ndar
     return shares
 
 
+def some_episodes(
+    episode_lengths: np.ndarray, count: int, length: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Up to `count` of those that have room for a segment."""
+    return np.sort(rng.permutation(np.flatnonzero(episode_lengths >= length))[:count])
+
+
 def sample_segments(
     episode_lengths: np.ndarray, *, episodes: int, count: int, length: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -121,8 +128,7 @@ def sample_segments(
 
     With fewer episodes than that, each gives more segments. Episodes shorter than `length` give none.
     """
-    long_enough = np.flatnonzero(episode_lengths >= length)
-    chosen = np.sort(rng.permutation(long_enough)[:episodes])
+    chosen = some_episodes(episode_lengths, episodes, length, rng)
     room = episode_lengths[chosen] - length + 1
     shares = share_out(count, room, rng)
     starts = [rng.choice(size, share, replace=False) for size, share in zip(room, shares, strict=True)]

@@ -18,8 +18,10 @@ from keystate.specs.options import (
     Penalties,
     PerturbOptions,
     RecordOptions,
+    SelectOptions,
+    Teacher,
 )
-from keystate.specs.results import ExportFormat
+from keystate.specs.results import ExportFormat, Span
 
 Queue = Literal["cpu", "gpu"]
 ServiceName = Literal["preferences", "training", "scoring", "evaluation", "orchestrator"]
@@ -91,6 +93,28 @@ class LabelPairs(JobSpec, GenerateOptions):
     activity = "Labelling pairs"
 
 
+class ChooseQueries(JobSpec, SelectOptions):
+    """At random, if its input is a `dataset` and not `preferences`. It carries on the curve of `earlier`."""
+
+    activity = "Choosing pairs"
+    queue = "gpu"
+
+
+class LabelQueries(JobSpec):
+    """Adds a teacher's labels for its input `queries` to its input `preferences`, if it has one."""
+
+    activity = "Labelling pairs"
+    teacher: Teacher
+    labels_per_pair: int
+    seed: Seed
+    last: bool
+
+
+class DrawClip(JobSpec, Span):
+    activity = "Drawing a clip"
+    env: str | None
+
+
 class ReadLabels(JobSpec, LabelOptions):
     version = 2
     activity = "Reading the labels"
@@ -146,6 +170,7 @@ class WriteExport(JobSpec, ExportOptions):
 
 
 class ExplainScores(JobSpec, ExplainOptions):
+    version = 2
     activity = "Drawing the explanation"
 
 

@@ -27,7 +27,7 @@ class Generate(TypedDict, total=False):
     queries: int
     labels_per_pair: int
     episodes: int
-    sampling: Literal["varied", "paper"]
+    sampling: Literal["varied", "paper", "active"]
     segments: int | None
     teacher: Literal["stochastic", "oracle", "mistake", "myopic", "skip", "equal"]
     length: int | None
@@ -38,6 +38,15 @@ class ImportLabels(TypedDict, total=False):
     first_wins: int | None
     length: int | None
     drop_crossing: bool
+
+
+class Select(TypedDict, total=False):
+    count: int
+    length: int | None
+    episodes: int
+    actions: bool
+    seed: int
+    earlier: str | None
 
 
 class Export(TypedDict, total=False):

@@ -104,10 +104,11 @@ class GenerateOptions(Spec):
     queries: int = Field(5000, ge=1, le=1_000_000, description="Distinct pairs of segments to label.")
     labels_per_pair: int = Field(3, ge=1, le=5, description="Independent labels for each pair.")
     episodes: int = Field(250, ge=1, le=1_000_000, description="The most episodes to draw segments from.")
-    sampling: Literal["varied", "paper"] = Field(
+    sampling: Literal["varied", "paper", "active"] = Field(
         "varied",
         description="`varied` draws from many segments, and pairs half with a shifted copy of themselves. "
-        "`paper` pairs few segments at random, as published.",
+        "`paper` pairs few segments at random, as published. `active` asks in rounds, for the pairs that a "
+        "model of the labels so far would learn most from.",
     )
     segments: int | None = Field(
         None,
@@ -127,6 +128,31 @@ class GenerateOptions(Spec):
         description="Steps in a segment. By default 60, or half the median episode if that is 60 or less.",
     )
     seed: Seed = Field(0, description="Seeds the segments, the pairs and the labels.")
+
+    @model_validator(mode="after")
+    def _suit_the_sampling(self) -> Self:
+        if self.sampling == "active" and self.segments:
+            raise ValueError("Active sampling draws new segments in every round: leave out segments.")
+        if self.sampling == "active" and self.queries > limits.ACTIVE_QUERIES:
+            raise ValueError(f"Active sampling asks at most {limits.ACTIVE_QUERIES:,} queries: lower them.")
+        return self
+
+
+class SelectOptions(Spec):
+    count: int = Field(20, ge=1, le=limits.QUERIES_AT_ONCE, description="Pairs to choose.")
+    length: int | None = Field(
+        None, ge=1, le=limits.SEGMENT_STEPS, description="Steps in a segment. By default, as in the labels."
+    )
+    episodes: int = Field(
+        limits.DATASET_STEPS, ge=1, le=limits.DATASET_STEPS, description="The most episodes to draw from."
+    )
+    actions: bool = Field(False, description="Let the reward depend on the action as well as the state.")
+    seed: Seed = Field(0, description="Seeds the episodes, the fit and the candidates.")
+
+
+def next_round(labels: int) -> int:
+    """How many more labels are worth a new fit."""
+    return min(max(10, labels // 10), limits.QUERIES_AT_ONCE)
 
 
 class Penalties(Spec):

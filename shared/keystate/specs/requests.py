@@ -18,8 +18,10 @@ from keystate.specs.options import (
     LabelOptions,
     PerturbOptions,
     RecordOptions,
+    SelectOptions,
 )
 from keystate.specs.results import (
+    ClipInfo,
     DatasetInfo,
     EvaluationInfo,
     ExplanationInfo,
@@ -28,8 +30,10 @@ from keystate.specs.results import (
     Info,
     ModelInfo,
     PreferencesInfo,
+    QueriesInfo,
     ReproductionInfo,
     ScoresInfo,
+    Span,
     StudyInfo,
 )
 
@@ -73,6 +77,20 @@ class ImportPreferences(Task, LabelOptions):
     upload: Digest
     dataset: Reference | None = None
     name: Name
+
+
+class SelectQueries(Task, SelectOptions):
+    """`earlier` is a result of this task on fewer of the same labels, whose curve it carries on."""
+
+    makes = QueriesInfo
+    preferences: Reference
+    earlier: Digest | None = None
+
+
+class RenderClip(Task, Span):
+    makes = ClipInfo
+    dataset: Reference
+    env: EnvironmentId | None = None
 
 
 class Train(Task, FitOptions):
@@ -187,6 +205,8 @@ class RunRequest(Spec):
     reproduce: Reproduce | None = None
     import_model: ImportModel | None = None
     export_dataset: ExportDataset | None = None
+    select_queries: SelectQueries | None = None
+    render_clip: RenderClip | None = None
 
     @classmethod
     def of(cls, task: Task) -> Self:

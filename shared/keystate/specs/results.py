@@ -2,12 +2,17 @@
 
 from typing import ClassVar, Literal
 
+from pydantic import Field
+
+from keystate import limits
 from keystate.specs.base import Spec
 from keystate.specs.offline import Algorithm
 from keystate.specs.options import Method, Penalties, Recipe
 
 SCORE_NAMES = ("importance", "weight", "reward", "percentile", "far", "spread")
 ExportFormat = Literal["minari", "d4rl"]
+ClipSource = Literal["frames", "robot", "plots"]
+STEPS_A_SECOND = 20
 Crossing = Literal["all", "d4rl"]
 """How a segment runs on past its episode's end: through every step, or past each timeout row."""
 
@@ -72,6 +77,48 @@ class PreferencesInfo(Info):
     crossing_segments: int = 0
     length_accuracy: float | None = None
     notes: tuple[str, ...] = ()
+    active: bool = False
+
+
+class Span(Spec):
+    """Consecutive steps of one episode."""
+
+    episode: int = Field(ge=0, le=limits.DATASET_STEPS)
+    start: int = Field(ge=0, le=limits.DATASET_STEPS)
+    length: int = Field(ge=1, le=limits.SEGMENT_STEPS)
+
+
+class Query(Spec):
+    first: Span
+    second: Span
+
+
+class CurvePoint(Spec):
+    """How the fit to the first so many `labels` does on the test pairs, and against the dataset's rewards."""
+
+    labels: int
+    test_pairs: int
+    accuracy: float | None = None
+    true_accuracy: float | None = None
+
+
+class QueriesInfo(Info):
+    """The best come first. Its blobs are the fits behind the `curve`, which is empty if they are random."""
+
+    kind = "queries"
+    dataset: str
+    actions: bool
+    queries: tuple[Query, ...] = ()
+    curve: tuple[CurvePoint, ...] = ()
+
+
+class ClipInfo(Info):
+    """Its blob is an MP4 video, with a frame for each step."""
+
+    kind = "clip"
+    dataset: str
+    source: ClipSource
+    steps: int
 
 
 class Trial(Penalties):

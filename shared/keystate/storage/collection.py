@@ -8,6 +8,7 @@ from typing import Protocol
 from keystate.specs.base import DIGEST
 from keystate.specs.jobs import canonical_json
 from keystate.specs.runs import Collected
+from keystate.storage.answers import ANSWERS
 from keystate.storage.artifacts import key_for, stored_record
 from keystate.storage.holds import CONDEMNED, HOLDS
 from keystate.storage.store import Store
@@ -87,6 +88,8 @@ def collect(store: Store, runs: Runs, *, keep_seconds: float, dry_run: bool = Fa
             dead -= in_records(holds(fresh=True))
             # Whatever refers goes before what it refers to, so a collection that is cut off breaks nothing.
             runs.forget_results(dead)
+            answers = (key for key in store.listing(ANSWERS) if f"sha256:{key.partition('/')[0]}" in dead)
+            _delete(store, [f"{ANSWERS}/{key}" for key in answers])
             graph = {digest: references(digest) & dead for digest in dead & manifests.keys()}
             for digest in reversed([*TopologicalSorter(graph).static_order()]):
                 if digest in manifests:

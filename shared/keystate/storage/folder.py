@@ -19,6 +19,12 @@ class FolderStore:
         with self.scratch() as folder:
             (folder / "value").write_bytes(data)
             self.adopt(key, folder / "value")
+        # The new name too must outlast a power cut, since people's answers are acknowledged on it.
+        directory = os.open((self._root / key).parent, os.O_RDONLY)
+        try:
+            os.fsync(directory)
+        finally:
+            os.close(directory)
 
     def adopt(self, key: str, file: Path) -> None:
         # Otherwise a power cut could leave the new name on a file with no contents.

@@ -13,7 +13,12 @@ from keystate.specs.results import ModelInfo
 from keystate.storage.artifacts import FORMAT_VERSION, Artifacts, InfoT, stored_record
 from keystate.storage.holds import hold
 
-_LIST_COMMANDS = {"dataset": "dataset list", "preferences": "prefs list", "model": "model list"}
+_LIST_COMMANDS = {
+    "dataset": "dataset list",
+    "preferences": "prefs list",
+    "survey": "prefs list",
+    "model": "model list",
+}
 # Scoring may go by what a model's name meant this long ago. So whoever changes one waits as long, and no
 # call that begins afterwards gets the old model, from any replica.
 STALE_SECONDS = 0.25
@@ -55,6 +60,9 @@ class Names(Generic[InfoT]):
             raise InvalidInput(f"{name!r:.130} is not a name, and only names can be deleted.")
         with self._changing(name):
             self._artifacts.store.delete(self._key(name))
+
+    def has(self, name: str) -> bool:
+        return is_name(name) and self._artifacts.store.exists(self._key(name))
 
     def all(self) -> list[str]:
         return [bytes.fromhex(key).decode() for key in self._artifacts.store.listing(self._folder)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from keystate import wording
 from keystate.core.pairs import Pairs
+from keystate.core.queries import is_test_pair
 from keystate.core.segments import Segments, rows_at
 from keystate.errors import InvalidInput
 from keystate.labels import Labels
@@ -31,6 +32,7 @@ class Preferences:
     segments: Segments
     pairs: Pairs
     skipped: np.ndarray
+    active: bool
 
     @property
     def length(self) -> int:
@@ -41,6 +43,13 @@ class Preferences:
         """The rows that were shown, and the segments as ranges of those."""
         return self.segments.compacted(without=self.skipped)
 
+    def first_rows(self) -> np.ndarray:
+        """Where the two segments of each pair begin."""
+        return np.asarray(self.segments.starts[np.column_stack([self.pairs.first, self.pairs.second])])
+
+    def are_tests(self) -> np.ndarray:
+        return is_test_pair(self.first_rows())
+
     def unseen_episodes(self) -> Segments:
         """Those that have room for a segment, and no labelled step."""
         episodes, (seen, _) = self.dataset.episodes, self.dataset.locate(self.steps()[0])
@@ -48,7 +57,7 @@ class Preferences:
 
     def length_accuracy(self) -> float | None:
         """How well the longer segment, or else the shorter, predicts the winner. None if all are as long."""
-        if not np.ptp(self.segments.lengths):
+        if len(np.unique(self.segments.lengths)) < 2:
             return None
         lengths = self.steps()[1].lengths
         accuracy = self.pairs.accuracy(lengths) if np.ptp(lengths) else None
@@ -64,11 +73,11 @@ def _merged(dataset: Dataset, labels: Labels) -> Preferences:
             f"Row {labels.places[label]}: segment {'ab'[side]} runs past the dataset's end, or begins on a "
             "step that D4RL drops. Check the dataset's name."
         )
-    base = int(lengths.max()) + 1
+    base = int(lengths.max(initial=0)) + 1
     keys, segment = np.unique(rows * base + lengths, return_inverse=True)
     first, second = segment.reshape(-1, 2).T
     pairs = Pairs.merged(first, second, labels.preference)
-    return Preferences(dataset, Segments(*np.divmod(keys, base)), pairs, skipped)
+    return Preferences(dataset, Segments(*np.divmod(keys, base)), pairs, skipped, labels.active)
 
 
 def _crosses(dataset: Dataset, labels: Labels) -> np.ndarray:
@@ -88,16 +97,27 @@ def without_crossing(dataset: Dataset, labels: Labels) -> Labels:
     return replace(labels, **columns, notes=[*labels.notes, note])
 
 
+def check_has_winners(pairs: int, ties: int) -> None:
+    if pairs == ties:
+        state = f"All {pairs:,} pairs are ties" if pairs else "No pair has been answered yet"
+        raise InvalidInput(
+            f"{state}, so there is nothing to learn. Add pairs where one segment is preferred."
+        )
+
+
 def write_preferences(
-    artifacts: Artifacts, dataset: Dataset, labels: Labels, teacher: str | None = None
+    artifacts: Artifacts,
+    dataset: Dataset,
+    labels: Labels,
+    teacher: str | None = None,
+    *,
+    growing: bool = False,
 ) -> str:
+    """Labels that are still `growing` may have nothing to learn from yet."""
     labels.check_inside(dataset.episodes.lengths)
     merged = _merged(dataset, labels)
-    if merged.pairs.tied.all():
-        raise InvalidInput(
-            f"All {len(merged.pairs):,} pairs are ties, so there is nothing to learn. "
-            "Add pairs where one segment is preferred."
-        )
+    if not growing:
+        check_has_winners(len(merged.pairs), int(merged.pairs.tied.sum()))
     crossing, by_length, notes = (
         int(_crosses(dataset, labels).sum()),
         merged.length_accuracy(),
@@ -123,9 +143,10 @@ def write_preferences(
             ties=int(merged.pairs.tied.sum()),
             labels=len(labels.preference),
             segments=len(merged.segments),
-            longest_segment=int(labels.lengths.max()),
+            longest_segment=int(labels.lengths.max(initial=0)),
             synthetic=teacher is not None,
             teacher=teacher,
+            active=labels.active,
             crossing=labels.crossing if crossing else None,
             crossing_segments=crossing,
             length_accuracy=by_length,
@@ -135,17 +156,18 @@ def write_preferences(
 
 
 def read_labels(artifacts: Artifacts, digest: str) -> Labels:
-    blobs = artifacts.manifest(digest, PreferencesInfo).blobs
+    blobs, info = artifacts.manifest(digest, PreferencesInfo).blobs, artifacts.info(digest, PreferencesInfo)
     episodes, starts, lengths, preference, annotators = (artifacts.array(blobs[name]) for name in _COLUMNS)
     return Labels(
         episodes,
         starts,
-        np.broadcast_to(lengths.reshape(len(starts), -1), starts.shape),
+        np.broadcast_to(lengths if lengths.ndim == 2 else lengths[:, None], starts.shape),
         preference,
         annotators,
         annotator_names=tuple(json.loads(artifacts.content(blobs["annotator_names"]))),
         places=np.arange(len(preference)),
-        crossing=artifacts.info(digest, PreferencesInfo).crossing,
+        crossing=info.crossing,
+        active=info.active,
     )
 
 

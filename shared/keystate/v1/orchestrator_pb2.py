@@ -27,34 +27,35 @@ from keystate.v1 import common_pb2 as keystate_dot_v1_dot_common__pb2
 from keystate.v1 import evaluation_pb2 as keystate_dot_v1_dot_evaluation__pb2
 from keystate.v1 import preferences_pb2 as keystate_dot_v1_dot_preferences__pb2
 from keystate.v1 import scoring_pb2 as keystate_dot_v1_dot_scoring__pb2
+from keystate.v1 import surveys_pb2 as keystate_dot_v1_dot_surveys__pb2
 from keystate.v1 import training_pb2 as keystate_dot_v1_dot_training__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ekeystate/v1/orchestrator.proto\x12\x0bkeystate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18keystate/v1/common.proto\x1a\x1ckeystate/v1/evaluation.proto\x1a\x1dkeystate/v1/preferences.proto\x1a\x19keystate/v1/scoring.proto\x1a\x1akeystate/v1/training.proto\"\x9b\x05\n\nRunRequest\x12\x34\n\x0eimport_dataset\x18\x01 \x01(\x0b\x32\x1a.keystate.v1.ImportDatasetH\x00\x12.\n\x0brecord_demo\x18\x02 \x01(\x0b\x32\x17.keystate.v1.RecordDemoH\x00\x12@\n\x14generate_preferences\x18\x03 \x01(\x0b\x32 .keystate.v1.GeneratePreferencesH\x00\x12<\n\x12import_preferences\x18\x04 \x01(\x0b\x32\x1e.keystate.v1.ImportPreferencesH\x00\x12#\n\x05train\x18\x05 \x01(\x0b\x32\x12.keystate.v1.TrainH\x00\x12\x32\n\rscore_dataset\x18\x06 \x01(\x0b\x32\x19.keystate.v1.ScoreDatasetH\x00\x12\'\n\x07perturb\x18\x07 \x01(\x0b\x32\x14.keystate.v1.PerturbH\x00\x12\'\n\x07\x65xplain\x18\x08 \x01(\x0b\x32\x14.keystate.v1.ExplainH\x00\x12\x34\n\x0erecord_dataset\x18\t \x01(\x0b\x32\x1a.keystate.v1.RecordDatasetH\x00\x12)\n\x08\x65valuate\x18\n \x01(\x0b\x32\x15.keystate.v1.EvaluateH\x00\x12+\n\treproduce\x18\x0b \x01(\x0b\x32\x16.keystate.v1.ReproduceH\x00\x12\x30\n\x0cimport_model\x18\x0c \x01(\x0b\x32\x18.keystate.v1.ImportModelH\x00\x12\x34\n\x0e\x65xport_dataset\x18\r \x01(\x0b\x32\x1a.keystate.v1.ExportDatasetH\x00\x42\x06\n\x04task\"b\n\x10SubmitRunRequest\x12(\n\x07request\x18\x01 \x01(\x0b\x32\x17.keystate.v1.RunRequest\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"F\n\x12ResubmitRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x13\n\x05RunId\x12\n\n\x02id\x18\x01 \x01(\t\"(\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xf2\x03\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12(\n\x07request\x18\x03 \x01(\x0b\x32\x17.keystate.v1.RunRequest\x12\x15\n\x08\x64\x65tached\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12\r\n\x05state\x18\x05 \x01(\t\x12+\n\x07\x63reated\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x66inished\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\x08progress\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x08\x61\x63tivity\x18\t \x01(\t\x12\x11\n\x04jobs\x18\n \x01(\rH\x02\x88\x01\x01\x12\x1a\n\rjobs_computed\x18\x0b \x01(\rH\x03\x88\x01\x01\x12\x18\n\x0bjobs_reused\x18\x0c \x01(\rH\x04\x88\x01\x01\x12\x19\n\x0cwork_seconds\x18\r \x01(\x01H\x05\x88\x01\x01\x12\x13\n\x06result\x18\x0e \x01(\tH\x06\x88\x01\x01\x12#\n\x05\x65rror\x18\x0f \x01(\x0b\x32\x14.keystate.v1.FailureB\x0b\n\t_detachedB\x0b\n\t_progressB\x07\n\x05_jobsB\x10\n\x0e_jobs_computedB\x0e\n\x0c_jobs_reusedB\x0f\n\r_work_secondsB\t\n\x07_result\"C\n\x07RunList\x12\x1f\n\x05items\x18\x01 \x03(\x0b\x32\x10.keystate.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"^\n\x0e\x43ollectOptions\x12\x19\n\x0ckeep_minutes\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x14\n\x07\x64ry_run\x18\x02 \x01(\x08H\x01\x88\x01\x01\x42\x0f\n\r_keep_minutesB\n\n\x08_dry_run\"\xd5\x01\n\tCollected\x12\x14\n\x07\x64ry_run\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x16\n\tartifacts\x18\x02 \x01(\rH\x01\x88\x01\x01\x12\x18\n\x0b\x66reed_bytes\x18\x03 \x01(\x04H\x02\x88\x01\x01\x12\x19\n\x0crecent_bytes\x18\x04 \x01(\x04H\x03\x88\x01\x01\x12\x19\n\x0cneeded_bytes\x18\x05 \x01(\x04H\x04\x88\x01\x01\x42\n\n\x08_dry_runB\x0c\n\n_artifactsB\x0e\n\x0c_freed_bytesB\x0f\n\r_recent_bytesB\x0f\n\r_needed_bytes2\xd8\x03\n\x0cOrchestrator\x12<\n\tSubmitRun\x12\x1d.keystate.v1.SubmitRunRequest\x1a\x10.keystate.v1.Run\x12@\n\x0bResubmitRun\x12\x1f.keystate.v1.ResubmitRunRequest\x1a\x10.keystate.v1.Run\x12.\n\x06GetRun\x12\x12.keystate.v1.RunId\x1a\x10.keystate.v1.Run\x12\x33\n\x08ListRuns\x12\x11.keystate.v1.Page\x1a\x14.keystate.v1.RunList\x12\x32\n\x08WatchRun\x12\x12.keystate.v1.RunId\x1a\x10.keystate.v1.Run0\x01\x12\x31\n\tCancelRun\x12\x12.keystate.v1.RunId\x1a\x10.keystate.v1.Run\x12\x35\n\tDeleteRun\x12\x12.keystate.v1.RunId\x1a\x14.keystate.v1.Deleted\x12\x45\n\x0e\x43ollectStorage\x12\x1b.keystate.v1.CollectOptions\x1a\x16.keystate.v1.Collectedb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ekeystate/v1/orchestrator.proto\x12\x0bkeystate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18keystate/v1/common.proto\x1a\x1ckeystate/v1/evaluation.proto\x1a\x1dkeystate/v1/preferences.proto\x1a\x19keystate/v1/scoring.proto\x1a\x19keystate/v1/surveys.proto\x1a\x1akeystate/v1/training.proto\"\x81\x06\n\nRunRequest\x12\x34\n\x0eimport_dataset\x18\x01 \x01(\x0b\x32\x1a.keystate.v1.ImportDatasetH\x00\x12.\n\x0brecord_demo\x18\x02 \x01(\x0b\x32\x17.keystate.v1.RecordDemoH\x00\x12@\n\x14generate_preferences\x18\x03 \x01(\x0b\x32 .keystate.v1.GeneratePreferencesH\x00\x12<\n\x12import_preferences\x18\x04 \x01(\x0b\x32\x1e.keystate.v1.ImportPreferencesH\x00\x12#\n\x05train\x18\x05 \x01(\x0b\x32\x12.keystate.v1.TrainH\x00\x12\x32\n\rscore_dataset\x18\x06 \x01(\x0b\x32\x19.keystate.v1.ScoreDatasetH\x00\x12\'\n\x07perturb\x18\x07 \x01(\x0b\x32\x14.keystate.v1.PerturbH\x00\x12\'\n\x07\x65xplain\x18\x08 \x01(\x0b\x32\x14.keystate.v1.ExplainH\x00\x12\x34\n\x0erecord_dataset\x18\t \x01(\x0b\x32\x1a.keystate.v1.RecordDatasetH\x00\x12)\n\x08\x65valuate\x18\n \x01(\x0b\x32\x15.keystate.v1.EvaluateH\x00\x12+\n\treproduce\x18\x0b \x01(\x0b\x32\x16.keystate.v1.ReproduceH\x00\x12\x30\n\x0cimport_model\x18\x0c \x01(\x0b\x32\x18.keystate.v1.ImportModelH\x00\x12\x34\n\x0e\x65xport_dataset\x18\r \x01(\x0b\x32\x1a.keystate.v1.ExportDatasetH\x00\x12\x34\n\x0eselect_queries\x18\x0e \x01(\x0b\x32\x1a.keystate.v1.SelectQueriesH\x00\x12.\n\x0brender_clip\x18\x0f \x01(\x0b\x32\x17.keystate.v1.RenderClipH\x00\x42\x06\n\x04task\"b\n\x10SubmitRunRequest\x12(\n\x07request\x18\x01 \x01(\x0b\x32\x17.keystate.v1.RunRequest\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"F\n\x12ResubmitRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x13\n\x05RunId\x12\n\n\x02id\x18\x01 \x01(\t\"(\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xf2\x03\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12(\n\x07request\x18\x03 \x01(\x0b\x32\x17.keystate.v1.RunRequest\x12\x15\n\x08\x64\x65tached\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12\r\n\x05state\x18\x05 \x01(\t\x12+\n\x07\x63reated\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x66inished\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\x08progress\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x08\x61\x63tivity\x18\t \x01(\t\x12\x11\n\x04jobs\x18\n \x01(\rH\x02\x88\x01\x01\x12\x1a\n\rjobs_computed\x18\x0b \x01(\rH\x03\x88\x01\x01\x12\x18\n\x0bjobs_reused\x18\x0c \x01(\rH\x04\x88\x01\x01\x12\x19\n\x0cwork_seconds\x18\r \x01(\x01H\x05\x88\x01\x01\x12\x13\n\x06result\x18\x0e \x01(\tH\x06\x88\x01\x01\x12#\n\x05\x65rror\x18\x0f \x01(\x0b\x32\x14.keystate.v1.FailureB\x0b\n\t_detachedB\x0b\n\t_progressB\x07\n\x05_jobsB\x10\n\x0e_jobs_computedB\x0e\n\x0c_jobs_reusedB\x0f\n\r_work_secondsB\t\n\x07_result\"C\n\x07RunList\x12\x1f\n\x05items\x18\x01 \x03(\x0b\x32\x10.keystate.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"^\n\x0e\x43ollectOptions\x12\x19\n\x0ckeep_minutes\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x14\n\x07\x64ry_run\x18\x02 \x01(\x08H\x01\x88\x01\x01\x42\x0f\n\r_keep_minutesB\n\n\x08_dry_run\"\xd5\x01\n\tCollected\x12\x14\n\x07\x64ry_run\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x16\n\tartifacts\x18\x02 \x01(\rH\x01\x88\x01\x01\x12\x18\n\x0b\x66reed_bytes\x18\x03 \x01(\x04H\x02\x88\x01\x01\x12\x19\n\x0crecent_bytes\x18\x04 \x01(\x04H\x03\x88\x01\x01\x12\x19\n\x0cneeded_bytes\x18\x05 \x01(\x04H\x04\x88\x01\x01\x42\n\n\x08_dry_runB\x0c\n\n_artifactsB\x0e\n\x0c_freed_bytesB\x0f\n\r_recent_bytesB\x0f\n\r_needed_bytes2\xd8\x03\n\x0cOrchestrator\x12<\n\tSubmitRun\x12\x1d.keystate.v1.SubmitRunRequest\x1a\x10.keystate.v1.Run\x12@\n\x0bResubmitRun\x12\x1f.keystate.v1.ResubmitRunRequest\x1a\x10.keystate.v1.Run\x12.\n\x06GetRun\x12\x12.keystate.v1.RunId\x1a\x10.keystate.v1.Run\x12\x33\n\x08ListRuns\x12\x11.keystate.v1.Page\x1a\x14.keystate.v1.RunList\x12\x32\n\x08WatchRun\x12\x12.keystate.v1.RunId\x1a\x10.keystate.v1.Run0\x01\x12\x31\n\tCancelRun\x12\x12.keystate.v1.RunId\x1a\x10.keystate.v1.Run\x12\x35\n\tDeleteRun\x12\x12.keystate.v1.RunId\x1a\x14.keystate.v1.Deleted\x12\x45\n\x0e\x43ollectStorage\x12\x1b.keystate.v1.CollectOptions\x1a\x16.keystate.v1.Collectedb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'keystate.v1.orchestrator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RUNREQUEST']._serialized_start=223
-  _globals['_RUNREQUEST']._serialized_end=890
-  _globals['_SUBMITRUNREQUEST']._serialized_start=892
-  _globals['_SUBMITRUNREQUEST']._serialized_end=990
-  _globals['_RESUBMITRUNREQUEST']._serialized_start=992
-  _globals['_RESUBMITRUNREQUEST']._serialized_end=1062
-  _globals['_RUNID']._serialized_start=1064
-  _globals['_RUNID']._serialized_end=1083
-  _globals['_FAILURE']._serialized_start=1085
-  _globals['_FAILURE']._serialized_end=1125
-  _globals['_RUN']._serialized_start=1128
-  _globals['_RUN']._serialized_end=1626
-  _globals['_RUNLIST']._serialized_start=1628
-  _globals['_RUNLIST']._serialized_end=1695
-  _globals['_COLLECTOPTIONS']._serialized_start=1697
-  _globals['_COLLECTOPTIONS']._serialized_end=1791
-  _globals['_COLLECTED']._serialized_start=1794
-  _globals['_COLLECTED']._serialized_end=2007
-  _globals['_ORCHESTRATOR']._serialized_start=2010
-  _globals['_ORCHESTRATOR']._serialized_end=2482
+  _globals['_RUNREQUEST']._serialized_start=250
+  _globals['_RUNREQUEST']._serialized_end=1019
+  _globals['_SUBMITRUNREQUEST']._serialized_start=1021
+  _globals['_SUBMITRUNREQUEST']._serialized_end=1119
+  _globals['_RESUBMITRUNREQUEST']._serialized_start=1121
+  _globals['_RESUBMITRUNREQUEST']._serialized_end=1191
+  _globals['_RUNID']._serialized_start=1193
+  _globals['_RUNID']._serialized_end=1212
+  _globals['_FAILURE']._serialized_start=1214
+  _globals['_FAILURE']._serialized_end=1254
+  _globals['_RUN']._serialized_start=1257
+  _globals['_RUN']._serialized_end=1755
+  _globals['_RUNLIST']._serialized_start=1757
+  _globals['_RUNLIST']._serialized_end=1824
+  _globals['_COLLECTOPTIONS']._serialized_start=1826
+  _globals['_COLLECTOPTIONS']._serialized_end=1920
+  _globals['_COLLECTED']._serialized_start=1923
+  _globals['_COLLECTED']._serialized_end=2136
+  _globals['_ORCHESTRATOR']._serialized_start=2139
+  _globals['_ORCHESTRATOR']._serialized_end=2611
 # @@protoc_insertion_point(module_scope)

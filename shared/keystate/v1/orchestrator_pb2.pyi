@@ -3,6 +3,7 @@ from keystate.v1 import common_pb2 as _common_pb2
 from keystate.v1 import evaluation_pb2 as _evaluation_pb2
 from keystate.v1 import preferences_pb2 as _preferences_pb2
 from keystate.v1 import scoring_pb2 as _scoring_pb2
+from keystate.v1 import surveys_pb2 as _surveys_pb2
 from keystate.v1 import training_pb2 as _training_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -12,7 +13,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RunRequest(_message.Message):
-    __slots__ = ("import_dataset", "record_demo", "generate_preferences", "import_preferences", "train", "score_dataset", "perturb", "explain", "record_dataset", "evaluate", "reproduce", "import_model", "export_dataset")
+    __slots__ = ("import_dataset", "record_demo", "generate_preferences", "import_preferences", "train", "score_dataset", "perturb", "explain", "record_dataset", "evaluate", "reproduce", "import_model", "export_dataset", "select_queries", "render_clip")
     IMPORT_DATASET_FIELD_NUMBER: _ClassVar[int]
     RECORD_DEMO_FIELD_NUMBER: _ClassVar[int]
     GENERATE_PREFERENCES_FIELD_NUMBER: _ClassVar[int]
@@ -26,6 +27,8 @@ class RunRequest(_message.Message):
     REPRODUCE_FIELD_NUMBER: _ClassVar[int]
     IMPORT_MODEL_FIELD_NUMBER: _ClassVar[int]
     EXPORT_DATASET_FIELD_NUMBER: _ClassVar[int]
+    SELECT_QUERIES_FIELD_NUMBER: _ClassVar[int]
+    RENDER_CLIP_FIELD_NUMBER: _ClassVar[int]
     import_dataset: _preferences_pb2.ImportDataset
     record_demo: _preferences_pb2.RecordDemo
     generate_preferences: _preferences_pb2.GeneratePreferences
@@ -39,7 +42,9 @@ class RunRequest(_message.Message):
     reproduce: _evaluation_pb2.Reproduce
     import_model: _training_pb2.ImportModel
     export_dataset: _scoring_pb2.ExportDataset
-    def __init__(self, import_dataset: _Optional[_Union[_preferences_pb2.ImportDataset, _Mapping]] = ..., record_demo: _Optional[_Union[_preferences_pb2.RecordDemo, _Mapping]] = ..., generate_preferences: _Optional[_Union[_preferences_pb2.GeneratePreferences, _Mapping]] = ..., import_preferences: _Optional[_Union[_preferences_pb2.ImportPreferences, _Mapping]] = ..., train: _Optional[_Union[_training_pb2.Train, _Mapping]] = ..., score_dataset: _Optional[_Union[_scoring_pb2.ScoreDataset, _Mapping]] = ..., perturb: _Optional[_Union[_evaluation_pb2.Perturb, _Mapping]] = ..., explain: _Optional[_Union[_scoring_pb2.Explain, _Mapping]] = ..., record_dataset: _Optional[_Union[_preferences_pb2.RecordDataset, _Mapping]] = ..., evaluate: _Optional[_Union[_evaluation_pb2.Evaluate, _Mapping]] = ..., reproduce: _Optional[_Union[_evaluation_pb2.Reproduce, _Mapping]] = ..., import_model: _Optional[_Union[_training_pb2.ImportModel, _Mapping]] = ..., export_dataset: _Optional[_Union[_scoring_pb2.ExportDataset, _Mapping]] = ...) -> None: ...
+    select_queries: _surveys_pb2.SelectQueries
+    render_clip: _surveys_pb2.RenderClip
+    def __init__(self, import_dataset: _Optional[_Union[_preferences_pb2.ImportDataset, _Mapping]] = ..., record_demo: _Optional[_Union[_preferences_pb2.RecordDemo, _Mapping]] = ..., generate_preferences: _Optional[_Union[_preferences_pb2.GeneratePreferences, _Mapping]] = ..., import_preferences: _Optional[_Union[_preferences_pb2.ImportPreferences, _Mapping]] = ..., train: _Optional[_Union[_training_pb2.Train, _Mapping]] = ..., score_dataset: _Optional[_Union[_scoring_pb2.ScoreDataset, _Mapping]] = ..., perturb: _Optional[_Union[_evaluation_pb2.Perturb, _Mapping]] = ..., explain: _Optional[_Union[_scoring_pb2.Explain, _Mapping]] = ..., record_dataset: _Optional[_Union[_preferences_pb2.RecordDataset, _Mapping]] = ..., evaluate: _Optional[_Union[_evaluation_pb2.Evaluate, _Mapping]] = ..., reproduce: _Optional[_Union[_evaluation_pb2.Reproduce, _Mapping]] = ..., import_model: _Optional[_Union[_training_pb2.ImportModel, _Mapping]] = ..., export_dataset: _Optional[_Union[_scoring_pb2.ExportDataset, _Mapping]] = ..., select_queries: _Optional[_Union[_surveys_pb2.SelectQueries, _Mapping]] = ..., render_clip: _Optional[_Union[_surveys_pb2.RenderClip, _Mapping]] = ...) -> None: ...
 
 class SubmitRunRequest(_message.Message):
     __slots__ = ("request", "attached", "request_id")

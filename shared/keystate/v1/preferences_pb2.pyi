@@ -1,4 +1,5 @@
 from keystate.v1 import common_pb2 as _common_pb2
+from keystate.v1 import surveys_pb2 as _surveys_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -169,7 +170,7 @@ class Episodes(_message.Message):
     def __init__(self, lengths: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class PreferencesInfo(_message.Message):
-    __slots__ = ("digest", "name", "dataset", "pairs", "ties", "labels", "segments", "longest_segment", "synthetic", "teacher", "crossing", "crossing_segments", "length_accuracy", "notes")
+    __slots__ = ("digest", "name", "dataset", "pairs", "ties", "labels", "segments", "longest_segment", "synthetic", "teacher", "crossing", "crossing_segments", "length_accuracy", "notes", "active")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
@@ -184,6 +185,7 @@ class PreferencesInfo(_message.Message):
     CROSSING_SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     LENGTH_ACCURACY_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    ACTIVE_FIELD_NUMBER: _ClassVar[int]
     digest: str
     name: str
     dataset: str
@@ -198,7 +200,8 @@ class PreferencesInfo(_message.Message):
     crossing_segments: int
     length_accuracy: float
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., dataset: _Optional[str] = ..., pairs: _Optional[int] = ..., ties: _Optional[int] = ..., labels: _Optional[int] = ..., segments: _Optional[int] = ..., longest_segment: _Optional[int] = ..., synthetic: bool = ..., teacher: _Optional[str] = ..., crossing: _Optional[str] = ..., crossing_segments: _Optional[int] = ..., length_accuracy: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    active: bool
+    def __init__(self, digest: _Optional[str] = ..., name: _Optional[str] = ..., dataset: _Optional[str] = ..., pairs: _Optional[int] = ..., ties: _Optional[int] = ..., labels: _Optional[int] = ..., segments: _Optional[int] = ..., longest_segment: _Optional[int] = ..., synthetic: bool = ..., teacher: _Optional[str] = ..., crossing: _Optional[str] = ..., crossing_segments: _Optional[int] = ..., length_accuracy: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., active: bool = ...) -> None: ...
 
 class DatasetList(_message.Message):
     __slots__ = ("items", "next_page_token")

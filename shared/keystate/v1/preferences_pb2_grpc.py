@@ -5,6 +5,7 @@ import warnings
 
 from keystate.v1 import common_pb2 as keystate_dot_v1_dot_common__pb2
 from keystate.v1 import preferences_pb2 as keystate_dot_v1_dot_preferences__pb2
+from keystate.v1 import surveys_pb2 as keystate_dot_v1_dot_surveys__pb2
 
 GRPC_GENERATED_VERSION = '1.71.2'
 GRPC_VERSION = grpc.__version__
@@ -69,6 +70,11 @@ class PreferencesStub(object):
                 request_serializer=keystate_dot_v1_dot_preferences__pb2.ImportPreferences.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_preferences__pb2.ImportPreferences.FromString,
                 _registered_method=True)
+        self.ValidateRenderClip = channel.unary_unary(
+                '/keystate.v1.Preferences/ValidateRenderClip',
+                request_serializer=keystate_dot_v1_dot_surveys__pb2.RenderClip.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.RenderClip.FromString,
+                _registered_method=True)
         self.GetDataset = channel.unary_unary(
                 '/keystate.v1.Preferences/GetDataset',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
@@ -119,6 +125,51 @@ class PreferencesStub(object):
                 request_serializer=keystate_dot_v1_dot_common__pb2.Deletion.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_common__pb2.Deleted.FromString,
                 _registered_method=True)
+        self.OpenSurvey = channel.unary_unary(
+                '/keystate.v1.Preferences/OpenSurvey',
+                request_serializer=keystate_dot_v1_dot_surveys__pb2.SurveyOpening.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.SurveyInfo.FromString,
+                _registered_method=True)
+        self.NextQuestions = channel.unary_unary(
+                '/keystate.v1.Preferences/NextQuestions',
+                request_serializer=keystate_dot_v1_dot_surveys__pb2.Asking.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.Questions.FromString,
+                _registered_method=True)
+        self.AddAnswer = channel.unary_unary(
+                '/keystate.v1.Preferences/AddAnswer',
+                request_serializer=keystate_dot_v1_dot_surveys__pb2.NewAnswer.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.Answer.FromString,
+                _registered_method=True)
+        self.OfferQueries = channel.unary_unary(
+                '/keystate.v1.Preferences/OfferQueries',
+                request_serializer=keystate_dot_v1_dot_surveys__pb2.Offer.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.SurveyInfo.FromString,
+                _registered_method=True)
+        self.OfferScores = channel.unary_unary(
+                '/keystate.v1.Preferences/OfferScores',
+                request_serializer=keystate_dot_v1_dot_surveys__pb2.Offer.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.SurveyInfo.FromString,
+                _registered_method=True)
+        self.GetSurveyReport = channel.unary_unary(
+                '/keystate.v1.Preferences/GetSurveyReport',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.SurveyReport.FromString,
+                _registered_method=True)
+        self.ReadAnswers = channel.unary_stream(
+                '/keystate.v1.Preferences/ReadAnswers',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.Answer.FromString,
+                _registered_method=True)
+        self.GetClip = channel.unary_unary(
+                '/keystate.v1.Preferences/GetClip',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.ClipInfo.FromString,
+                _registered_method=True)
+        self.ReadClip = channel.unary_stream(
+                '/keystate.v1.Preferences/ReadClip',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_common__pb2.FilePiece.FromString,
+                _registered_method=True)
 
 
 class PreferencesServicer(object):
@@ -167,6 +218,12 @@ class PreferencesServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ValidateRenderClip(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetDataset(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -198,7 +255,8 @@ class PreferencesServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetPreferences(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """For a survey's name, this is a snapshot of its labels so far.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -223,6 +281,67 @@ class PreferencesServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeletePreferences(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OpenSurvey(self, request, context):
+        """Starts a survey, or returns the one of that name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def NextQuestions(self, request, context):
+        """Gives a person the offered queries in order, some that others have answered, and otherwise random pairs.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddAnswer(self, request, context):
+        """Replies once the answer is in the store. The same one again changes nothing, and a different one with
+        the same person, question and revision is refused.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OfferQueries(self, request, context):
+        """Takes the result of a SelectQueries run as the pairs to ask next.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OfferScores(self, request, context):
+        """Takes the result of a ScoreDataset run as the source of the blind check's moments.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSurveyReport(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadAnswers(self, request, context):
+        """Streams every answer that stands, the earliest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetClip(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadClip(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -260,6 +379,11 @@ def add_PreferencesServicer_to_server(servicer, server):
                     servicer.ValidateImportPreferences,
                     request_deserializer=keystate_dot_v1_dot_preferences__pb2.ImportPreferences.FromString,
                     response_serializer=keystate_dot_v1_dot_preferences__pb2.ImportPreferences.SerializeToString,
+            ),
+            'ValidateRenderClip': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateRenderClip,
+                    request_deserializer=keystate_dot_v1_dot_surveys__pb2.RenderClip.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.RenderClip.SerializeToString,
             ),
             'GetDataset': grpc.unary_unary_rpc_method_handler(
                     servicer.GetDataset,
@@ -310,6 +434,51 @@ def add_PreferencesServicer_to_server(servicer, server):
                     servicer.DeletePreferences,
                     request_deserializer=keystate_dot_v1_dot_common__pb2.Deletion.FromString,
                     response_serializer=keystate_dot_v1_dot_common__pb2.Deleted.SerializeToString,
+            ),
+            'OpenSurvey': grpc.unary_unary_rpc_method_handler(
+                    servicer.OpenSurvey,
+                    request_deserializer=keystate_dot_v1_dot_surveys__pb2.SurveyOpening.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.SurveyInfo.SerializeToString,
+            ),
+            'NextQuestions': grpc.unary_unary_rpc_method_handler(
+                    servicer.NextQuestions,
+                    request_deserializer=keystate_dot_v1_dot_surveys__pb2.Asking.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.Questions.SerializeToString,
+            ),
+            'AddAnswer': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddAnswer,
+                    request_deserializer=keystate_dot_v1_dot_surveys__pb2.NewAnswer.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.Answer.SerializeToString,
+            ),
+            'OfferQueries': grpc.unary_unary_rpc_method_handler(
+                    servicer.OfferQueries,
+                    request_deserializer=keystate_dot_v1_dot_surveys__pb2.Offer.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.SurveyInfo.SerializeToString,
+            ),
+            'OfferScores': grpc.unary_unary_rpc_method_handler(
+                    servicer.OfferScores,
+                    request_deserializer=keystate_dot_v1_dot_surveys__pb2.Offer.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.SurveyInfo.SerializeToString,
+            ),
+            'GetSurveyReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSurveyReport,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.SurveyReport.SerializeToString,
+            ),
+            'ReadAnswers': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadAnswers,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.Answer.SerializeToString,
+            ),
+            'GetClip': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetClip,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.ClipInfo.SerializeToString,
+            ),
+            'ReadClip': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadClip,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_common__pb2.FilePiece.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -478,6 +647,33 @@ class Preferences(object):
             '/keystate.v1.Preferences/ValidateImportPreferences',
             keystate_dot_v1_dot_preferences__pb2.ImportPreferences.SerializeToString,
             keystate_dot_v1_dot_preferences__pb2.ImportPreferences.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateRenderClip(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/ValidateRenderClip',
+            keystate_dot_v1_dot_surveys__pb2.RenderClip.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.RenderClip.FromString,
             options,
             channel_credentials,
             insecure,
@@ -748,6 +944,249 @@ class Preferences(object):
             '/keystate.v1.Preferences/DeletePreferences',
             keystate_dot_v1_dot_common__pb2.Deletion.SerializeToString,
             keystate_dot_v1_dot_common__pb2.Deleted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OpenSurvey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/OpenSurvey',
+            keystate_dot_v1_dot_surveys__pb2.SurveyOpening.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.SurveyInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def NextQuestions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/NextQuestions',
+            keystate_dot_v1_dot_surveys__pb2.Asking.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.Questions.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddAnswer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/AddAnswer',
+            keystate_dot_v1_dot_surveys__pb2.NewAnswer.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.Answer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OfferQueries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/OfferQueries',
+            keystate_dot_v1_dot_surveys__pb2.Offer.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.SurveyInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OfferScores(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/OfferScores',
+            keystate_dot_v1_dot_surveys__pb2.Offer.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.SurveyInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSurveyReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/GetSurveyReport',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.SurveyReport.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadAnswers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/keystate.v1.Preferences/ReadAnswers',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.Answer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetClip(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Preferences/GetClip',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.ClipInfo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadClip(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/keystate.v1.Preferences/ReadClip',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_common__pb2.FilePiece.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from keystate.v1 import common_pb2 as keystate_dot_v1_dot_common__pb2
+from keystate.v1 import surveys_pb2 as keystate_dot_v1_dot_surveys__pb2
 from keystate.v1 import training_pb2 as keystate_dot_v1_dot_training__pb2
 
 GRPC_GENERATED_VERSION = '1.71.2'
@@ -46,6 +47,16 @@ class TrainingStub(object):
                 request_serializer=keystate_dot_v1_dot_training__pb2.ImportModel.SerializeToString,
                 response_deserializer=keystate_dot_v1_dot_training__pb2.ImportModel.FromString,
                 _registered_method=True)
+        self.ValidateSelectQueries = channel.unary_unary(
+                '/keystate.v1.Training/ValidateSelectQueries',
+                request_serializer=keystate_dot_v1_dot_surveys__pb2.SelectQueries.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.SelectQueries.FromString,
+                _registered_method=True)
+        self.GetQueries = channel.unary_unary(
+                '/keystate.v1.Training/GetQueries',
+                request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+                response_deserializer=keystate_dot_v1_dot_surveys__pb2.QueriesInfo.FromString,
+                _registered_method=True)
         self.GetModel = channel.unary_unary(
                 '/keystate.v1.Training/GetModel',
                 request_serializer=keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
@@ -85,6 +96,18 @@ class TrainingServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ValidateImportModel(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ValidateSelectQueries(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetQueries(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -134,6 +157,16 @@ def add_TrainingServicer_to_server(servicer, server):
                     servicer.ValidateImportModel,
                     request_deserializer=keystate_dot_v1_dot_training__pb2.ImportModel.FromString,
                     response_serializer=keystate_dot_v1_dot_training__pb2.ImportModel.SerializeToString,
+            ),
+            'ValidateSelectQueries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateSelectQueries,
+                    request_deserializer=keystate_dot_v1_dot_surveys__pb2.SelectQueries.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.SelectQueries.SerializeToString,
+            ),
+            'GetQueries': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetQueries,
+                    request_deserializer=keystate_dot_v1_dot_common__pb2.Lookup.FromString,
+                    response_serializer=keystate_dot_v1_dot_surveys__pb2.QueriesInfo.SerializeToString,
             ),
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
@@ -216,6 +249,60 @@ class Training(object):
             '/keystate.v1.Training/ValidateImportModel',
             keystate_dot_v1_dot_training__pb2.ImportModel.SerializeToString,
             keystate_dot_v1_dot_training__pb2.ImportModel.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateSelectQueries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Training/ValidateSelectQueries',
+            keystate_dot_v1_dot_surveys__pb2.SelectQueries.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.SelectQueries.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetQueries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/keystate.v1.Training/GetQueries',
+            keystate_dot_v1_dot_common__pb2.Lookup.SerializeToString,
+            keystate_dot_v1_dot_surveys__pb2.QueriesInfo.FromString,
             options,
             channel_credentials,
             insecure,

@@ -11,12 +11,12 @@ import numpy as np
 from keystate import limits
 from keystate.errors import InvalidInput
 from keystate.formats.labels.cells import Grid, open_grids
-from keystate.formats.labels.sheet_writing import CROSSING, REQUIRED, WINNERS, unescaped
+from keystate.formats.labels.sheet_writing import ACTIVE, CROSSING, REQUIRED, SAMPLING, WINNERS, unescaped
 from keystate.labels import Labels, numbered_winners
 from keystate.specs.options import LabelOptions
 from keystate.specs.results import Crossing
 
-_KNOWN = (*REQUIRED, "length_a", "length_b", "annotator", CROSSING)
+_KNOWN = (*REQUIRED, "length_a", "length_b", "annotator", CROSSING, SAMPLING)
 
 # 50, 50.0 or 50,00; or grouped thousands. One mark before exactly three digits could be either.
 _WHOLE = re.compile(r"\+?(\d+)(?:[.,](?:0{1,2}|0{4,})?)?", re.ASCII)
@@ -138,7 +138,7 @@ def _labels(header: _Header, options: LabelOptions) -> Labels:
     numeric = ["episode_a", "episode_b", "start_a", "start_b", *filter(columns.__contains__, own_lengths)]
     winner, width = columns["preferred"], len(names) if grid.separator else max(columns.values()) + 1
     numbers, places, annotators, preference = array("q"), array("q"), array("q"), array("d")
-    people, crossings = dict[str, int](), dict[str, int]()
+    people, crossings, active = dict[str, int](), dict[str, int](), False
     for row, cells in islice(grid.rows(width), header_row, None):
         # Sheets pasted together repeat their header.
         if not any(cells) or (len(cells) > winner and cells[winner].lower() == "preferred"):
@@ -158,6 +158,7 @@ def _labels(header: _Header, options: LabelOptions) -> Labels:
         annotators.append(people.setdefault(name and unescaped(name), len(people)))
         if CROSSING in columns:
             crossings.setdefault(cells[columns[CROSSING]].lower(), row)
+        active |= SAMPLING in columns and cells[columns[SAMPLING]].lower() == ACTIVE
         places.append(row)
         limits.check_labels(len(places))
     if not places:
@@ -172,6 +173,7 @@ def _labels(header: _Header, options: LabelOptions) -> Labels:
         annotator_names=tuple(people),
         places=np.array(places),
         crossing=_crossing(crossings),
+        active=active,
     )
 
 

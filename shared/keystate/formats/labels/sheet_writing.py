@@ -10,7 +10,7 @@ import numpy as np
 from keystate.labels import Labels
 
 REQUIRED = ("episode_a", "start_a", "episode_b", "start_b", "length", "preferred")
-CROSSING = "crossing"
+CROSSING, SAMPLING, ACTIVE = "crossing", "sampling", "active"
 WINNERS = {"a": 1.0, "b": 0.0, "tie": 0.5}
 ROWS_IN_A_PIECE = 10_000
 
@@ -37,6 +37,8 @@ def _columns(labels: Labels) -> dict[str, np.ndarray]:
         columns["annotator"] = np.array(list(map(escaped, labels.annotator_names)), object)[labels.annotators]
     if labels.crossing:
         columns[CROSSING] = np.broadcast_to(labels.crossing, len(first))
+    if labels.active:
+        columns[SAMPLING] = np.broadcast_to(ACTIVE, len(first))
     return columns
 
 

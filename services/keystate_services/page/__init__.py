@@ -1,0 +1,1 @@
+"""The labelling page. It is a client of the services."""
