@@ -29,10 +29,13 @@ test-deploy: .venv/.dev programs
 bench: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.peers $(BENCH)
 
-# Without a Docker engine, images are built by buildah, on a base that debootstrap makes. That needs root.
+# Without a Docker engine, images are built by buildah, on a base that debootstrap makes. That needs root,
+# as does installing the browser that the labelling page is tested in.
 programs: .programs/.installed
 	docker info >/dev/null 2>&1 || { command -v buildah && command -v debootstrap; } >/dev/null || \
 	{ apt-get update -qq && apt-get install -y -qq buildah debootstrap; }
+	command -v chromium >/dev/null || command -v google-chrome >/dev/null || \
+	{ apt-get update -qq && apt-get install -y -qq chromium; }
 
 # docs/operations.md lists the variables that these four take.
 images deploy:

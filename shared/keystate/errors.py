@@ -20,6 +20,10 @@ class NotFound(KeystateError):
     code = "NOT_FOUND"
 
 
+class AlreadyExists(KeystateError):
+    code = "ALREADY_EXISTS"
+
+
 class NotPossible(KeystateError):
     """The request is sound, but the data or the installation lacks something that it needs."""
 

@@ -35,6 +35,10 @@ class Settings(Spec):
         "Unset, a command joins or starts its home's own server.",
     )
     token: Token | None = Field(None, description="The token that clients send and servers demand.")
+    label_token: Token | None = Field(
+        None,
+        description="The token that a labelling page demands, if not KEYSTATE_TOKEN. It opens nothing else.",
+    )
     ca_file: FilePath | None = Field(
         None, description="A PEM file with the certificates to trust for TLS, in place of the public ones."
     )

@@ -8,6 +8,7 @@ from keystate.atari import boxes_of
 from keystate.specs.offline import ALGORITHM_TITLES
 from keystate.specs.options import RANKING_TITLES
 from keystate.specs.results import EvaluationInfo, ModelInfo, ReproductionInfo, RewardArm
+from keystate.specs.surveys import BlindCheck, SurveyReport
 
 
 def estimate(mean: float, stderr: float | None) -> str:
@@ -84,3 +85,33 @@ def reproduction_table(info: ReproductionInfo) -> list[list[str]]:
         shares = ([arm.mean / found[-2].mean for arm in found] for found in arms)
         rows.append(["Mean share of the true", *(f"{fmean(each):.1%}" for each in zip(*shares, strict=True))])
     return rows
+
+
+def survey(report: SurveyReport) -> list[str]:
+    people = "1 person" if len(report.people) == 1 else f"{len(report.people):,} people"
+    lines = [f"{counted(report.labels, 'label')} on {counted(report.pairs, 'pair')}, from {people}."]
+    if report.agreement is not None:
+        alpha = "" if report.alpha is None else f" Krippendorff's α is {report.alpha:.2f}, where 0 is chance."
+        shared = counted(report.shared_pairs, "pair")
+        lines.append(
+            f"On the {shared} that they share, two people agree {report.agreement:.0%} of the time.{alpha}"
+        )
+    if report.curve and (last := report.curve[-1]).accuracy is not None:
+        tests = counted(last.test_pairs, "test pair")
+        lines.append(
+            f"After {counted(last.labels, 'label')}, a quick model predicts {last.accuracy:.0%} of {tests}."
+        )
+    return lines
+
+
+def blind_check(check: BlindCheck) -> str:
+    if check.low is None or check.high is None:
+        return "Too few moments have been judged to compare top ones with random ones."
+    verdict = "No clear difference"
+    if check.low > 0 or check.high < 0:
+        verdict = f"Top moments are critical {'more' if check.low > 0 else 'less'} often than random ones"
+    return (
+        f"{verdict}: {check.top_rate:.0%} of {counted(check.top_moments, 'top moment')} and "
+        f"{check.random_rate:.0%} of {counted(check.random_moments, 'random one')} were judged critical "
+        f"(95% interval of the difference: {100 * check.low:+.0f} to {100 * check.high:+.0f} points)."
+    )

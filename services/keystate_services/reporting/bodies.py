@@ -61,7 +61,10 @@ def _tilt(model: mujoco.MjModel, data: mujoco.MjData) -> float:
     planar = len(axes) and np.isin(model.jnt_type, [_JOINT.mjJNT_HINGE, _JOINT.mjJNT_SLIDE]).all()
     if planar and (axes[:, 1] > 0.99).all():
         return 0.0
-    return np.pi / 2 if planar and (axes[:, 2] > 0.99).all() else np.radians(30)
+    if planar and (axes[:, 2] > 0.99).all():
+        return np.pi / 2
+    # An arm would hide what it handles from low down.
+    return float(np.radians(30 if model.jnt_type[0] == _JOINT.mjJNT_FREE else 55))
 
 
 class Body:
@@ -69,7 +72,9 @@ class Body:
         self.robot, model = robot, robot.model
         self._data = mujoco.MjData(model)
         colours = model.geom_rgba.copy()
-        colours[model.geom_matid >= 0] = model.mat_rgba[model.geom_matid[model.geom_matid >= 0]]
+        # As in MuJoCo, a material gives the colour only where the shape has none of its own.
+        plain = (model.geom_matid >= 0) & (colours == (0.5, 0.5, 0.5, 1)).all(axis=1)
+        colours[plain] = model.mat_rgba[model.geom_matid[plain]]
         # MuJoCo's own viewer hides the groups above 2.
         shown = np.isin(model.geom_type, _SOLIDS) & (colours[:, 3] > 0) & (model.geom_group <= 2)
         self._drawn = np.flatnonzero(shown)

@@ -8,7 +8,7 @@ import threading
 from keystate.errors import InvalidInput, NotPossible
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
@@ -20,7 +20,7 @@ def safe_address(address: str, token: str | None) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
     if not host or not port.isdecimal() or int(port) > 65535:
         raise InvalidInput(f"{address!r} is not an address. Give HOST:PORT, such as 127.0.0.1:50051.")
-    if not token and not _is_loopback(host):
+    if not token and not is_loopback(host):
         raise NotPossible(
             f"Other machines can reach {host}, so the server needs a token. Set KEYSTATE_TOKEN."
         )

@@ -56,10 +56,11 @@ class Training(TrainingServicer):
         has_frames(dataset)
         _check_actions(dataset, wanted=task.actions)
         earlier = self._artifacts.info(task.earlier, QueriesInfo) if task.earlier else None
-        if earlier and (earlier.dataset, earlier.actions) != (dataset.digest, task.actions):
-            raise InvalidInput(
-                "The earlier queries are for another dataset or setting of actions. Leave them out."
-            )
+        if earlier and earlier.dataset != dataset.digest:
+            raise InvalidInput("The earlier queries are on another dataset. Leave them out.")
+        if earlier and earlier.actions != task.actions:
+            # Its fits take other inputs, so the curve begins again.
+            task = task.model_copy(update={"earlier": None})
         return to_message(task, surveys_pb2.SelectQueries, preferences=preferences.digest)
 
     def GetQueries(self, request: Lookup, context: Context) -> surveys_pb2.QueriesInfo:

@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": ("demo:demo", "Run everything at a small size, on data that it records, and write a report."),
     "dataset": ("datasets:app", "Import, export, record, list and delete datasets."),
     "prefs": ("preferences:app", "Generate, import, export, list and delete preferences."),
+    "label": ("label:label", "Serve a page where people compare clips, and see what the model learned."),
     "train": ("models:train", "Learn a reward and state importance from preferences."),
     "model": ("models:app", "List, describe, tag, export, import and delete models."),
     "score": ("score:score", "Score a dataset, or a .npy file of states."),

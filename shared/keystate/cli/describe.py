@@ -21,6 +21,7 @@ from keystate.specs.results import (
     StudyInfo,
 )
 from keystate.specs.runs import Run
+from keystate.specs.surveys import SurveyReport
 from keystate.wording import agreement, counted, estimate, learned_nothing, ranking_title
 
 
@@ -161,6 +162,21 @@ def _evaluation(info: EvaluationInfo) -> str:
 def _reproduction(info: ReproductionInfo) -> str:
     studies = [f"Figure 6, {each.title}\n{describe(each.study)}" for each in info.datasets if each.study]
     return "\n\n".join([f"Table 1\n{table(wording.reproduction_table(info))}", *studies])
+
+
+def describe_survey(report: SurveyReport) -> str:
+    rows = [
+        (
+            printable(each.annotator),
+            each.labels,
+            each.skips,
+            "" if each.agreement is None else f"{each.agreement:.0%}",
+        )
+        for each in report.people
+    ]
+    people = [table([("Person", "Labels", "Skips", "Agrees with others"), *rows])] if rows else []
+    checks = [f"Blind check of {each.model}\n  {wording.blind_check(each)}" for each in report.checks]
+    return "\n".join([*wording.survey(report), *people, *checks])
 
 
 def describe_run(run: Run) -> str:

@@ -5,12 +5,14 @@ from typing import Annotated
 
 from cyclopts import App
 
+from keystate.cli.describe import describe_survey
 from keystate.cli.session import (
     FLAGS,
     JsonFlag,
     Named,
     NameOption,
     connected,
+    emit,
     emit_list,
     emit_one,
     emit_written,
@@ -77,7 +79,12 @@ def list_(*, as_json: JsonFlag = False) -> None:
     with connected() as client:
         found = list(client.list_preferences())
     rows = [
-        (each.name, f"{each.pairs:,}", f"{each.ties:,}", "generated" if each.synthetic else "imported")
+        (
+            each.name,
+            f"{each.pairs:,}",
+            f"{each.ties:,}",
+            "generated" if each.synthetic else "people" if each.active else "imported",
+        )
         for each in found
     ]
     emit_list("preferences", found, ("Name", "Pairs", "Ties", "Origin"), rows, as_json=as_json)
@@ -89,6 +96,14 @@ def show(preferences: Named, /, *, as_json: JsonFlag = False) -> None:
     with connected() as client:
         found = client.preferences(preferences)
     emit_one(found, as_json=as_json)
+
+
+@app.command
+def report(name: str, /, *, as_json: JsonFlag = False) -> None:
+    """Report on answers from `keystate label`: who gave them, their agreement, and the blind check."""
+    with connected() as client:
+        found = client.surveys.report(name)
+    emit(found.model_dump(mode="json"), describe_survey(found), as_json=as_json)
 
 
 @app.command

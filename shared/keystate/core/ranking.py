@@ -6,6 +6,7 @@ import numpy as np
 
 # Steps on either side of its peak.
 LONGEST_MOMENT = 1000
+MOMENT_GAP = 10
 
 
 def descending(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:

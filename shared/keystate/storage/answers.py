@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from keystate import limits
-from keystate.errors import NotPossible, TooLarge
+from keystate.errors import AlreadyExists, TooLarge
 from keystate.specs.base import Spec
 from keystate.specs.surveys import Answer, Question
 from keystate.storage.artifacts import FORMAT_VERSION, key_for, stored_record
@@ -95,7 +95,7 @@ class AnswerLog:
                 self._store.write(f"{self._folder}/{key}", stored.model_dump_json(exclude_none=True).encode())
             self._remember(stored)
         if _meaning(stored.answer) != _meaning(answer):
-            raise NotPossible(
+            raise AlreadyExists(
                 f"{answer.annotator} has answered this otherwise already, perhaps in another window, and "
                 "that answer stands. To change it, undo it."
             )

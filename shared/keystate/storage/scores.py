@@ -1,11 +1,9 @@
 """A dataset's scores: one array for each kind of score, in the dataset's order."""
 
-from keystate.core.ranking import top_moments
+from keystate.core.ranking import MOMENT_GAP, top_moments
 from keystate.specs.results import Moment, ScoresInfo
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.datasets import Dataset
-
-MOMENT_GAP = 10
 
 
 def top_states(artifacts: Artifacts, digest: str, count: int) -> list[Moment]:
