@@ -15,7 +15,8 @@ images:
   # Names of Secrets.
   pullSecrets: []
 
-# A Secret of your own with the keys token, metrics-token, redis-password, s3-access-key and s3-secret-key.
+# A Secret of your own with the keys token, metrics-token, redis-password, s3-access-key and s3-secret-key,
+# and label-token for a labelling page.
 # Otherwise one is generated, which needs `helm install` or `upgrade`: a tool that only renders the chart,
 # as Argo CD does, would get new passwords each time.
 existingSecret: ""
@@ -81,6 +82,17 @@ workers:
     runtimeClassName: ""
     autoscaling: {enabled: false, min: 0, max: 4}
 
+# A labelling page, once the dataset has been imported. People need `label-token` from the Secret.
+label:
+  dataset: ""
+  name: ""
+  # More arguments of `keystate label`, such as [--length, 50].
+  options: []
+  # Without a host, people come through `kubectl port-forward`.
+  ingress: {host: "", tlsSecret: "", className: "", annotations: {}}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+
 s3:
   # An outside store, as https://HOST/BUCKET, in place of MinIO. Its Secret has s3-access-key and s3-secret-key.
   url: ""
@@ -103,8 +115,9 @@ redis:
 
 networkPolicy:
   enabled: true
-  # The peers that may reach the proxy, and the metrics. Empty means any: both demand a token.
+  # The peers that may reach the proxy, the labelling page, and the metrics. Empty means any: all demand a token.
   clients: []
+  labellers: []
   metrics: []
 
 metrics:

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keystate import AsyncClient, Client, Scores
-from keystate.client.aio import AsyncRuns
+from keystate.client.aio import AsyncRuns, AsyncSurveys
 from keystate.client.runs import Runs
+from keystate.client.surveys import Surveys
 from keystate.errors import InvalidInput, NotFound
 from keystate.specs.results import SCORE_NAMES
 from tests.support import planted_columns, processes_of, wait_until, write_hdf5
@@ -103,7 +104,9 @@ def test_a_stream_and_an_asyncio_client_outlive_their_server(own_home, tmp_path)
             np.testing.assert_array_equal(asyncio.run(main(client, stream)), [expected] * 6)
 
 
-@pytest.mark.parametrize(("blocking", "mirror"), [(Client, AsyncClient), (Runs, AsyncRuns)])
+@pytest.mark.parametrize(
+    ("blocking", "mirror"), [(Client, AsyncClient), (Runs, AsyncRuns), (Surveys, AsyncSurveys)]
+)
 def test_the_asyncio_client_has_the_blocking_ones_methods(blocking, mirror):
     # Its `score` calls overlap, so it needs no stream.
     for name in {name for name in vars(blocking) if not name.startswith("_")} - {"stream"}:

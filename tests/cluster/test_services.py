@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
 from urllib.error import HTTPError
+from urllib.parse import urlencode
 
 import grpc
 import numpy as np
@@ -19,6 +20,7 @@ from keystate.v1.preferences_pb2 import UploadChunk
 from keystate.v1.preferences_pb2_grpc import PreferencesStub
 from keystate_services.cluster.probe import is_serving
 from tests.cluster.parts import SECRETS, SERVICES, Cluster, metric
+from tests.page.pages import Page
 from tests.programs import certificate, fetch, program
 from tests.protocol import METHODS, status_of_empty_call
 from tests.support import planted_columns, run_keystate, wait_until, write_hdf5
@@ -60,6 +62,19 @@ def test_exports_come_back_through_the_proxy_and_import_again(cluster, tmp_path)
         )
         model = client.export_model("small", tmp_path / "model")
         assert client.import_model(tmp_path / "model", name="again").digest == model.digest
+
+
+def test_the_labelling_page_works_against_the_cluster(cluster, tmp_path):
+    connection = {"address": cluster.address, "token": SECRETS["token"], "ca_file": cluster.ca_file}
+    with Page(tmp_path / "unused", "small", "--name", "people", "--length", 10, **connection) as page:
+        for question in page.call("questions", {"annotator": "one", "count": 20})["questions"]:
+            page.call("answers", {"annotator": "one", "question": question, "choice": "left"})
+        assert page.request(f"/api/clip?{urlencode(question['clips'][0])}")[1][4:8] == b"ftyp"
+        wait_until(lambda: page.call("report")["curve"])
+    assert not (tmp_path / "unused").exists()
+    with cluster.client() as client:
+        model = client.train("people", name="people", method="bt", members=1, decay=0, steps=5)
+        assert client.preferences(model.preferences).labels == 20
 
 
 @pytest.mark.parametrize("name", SERVICES)

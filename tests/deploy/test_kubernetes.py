@@ -66,6 +66,16 @@ def test_every_pod_is_admitted_under_restricted(kubernetes):
     assert token.stdout.decode().strip() == plain["token"]
 
 
+def test_the_labelling_page_is_admitted_with_its_ingress(kubernetes, tmp_path):
+    label = {"dataset": "a", "name": "b", "ingress": {"host": "label.example.org", "tlsSecret": "tls"}}
+    printed = deployed(kubernetes, "labelling", VALUES=values(tmp_path, {"label": label})).stdout
+    wait_until(lambda: "label" in map(component, kubernetes.items("pods", "labelling")))
+    assert len(kubernetes.items("ingresses", "labelling")) == 1
+    (line,) = re.findall(".*label-token.*", printed)
+    token = subprocess.check_output(["bash", "-c", line], env=kubernetes.variables | {"PATH": PATH})
+    assert (len(token), token.decode() in printed) == (40, False)
+
+
 def test_gpu_workers_bind_to_a_gpu_node_only(kubernetes, tmp_path):
     deployed(kubernetes, "early", VALUES=values(tmp_path, {"workers": {"gpu": {"replicas": 1}}}))
     wait_until(lambda: "Insufficient nvidia.com/gpu" in kubernetes.kubectl("events", "--namespace=early"))
@@ -94,7 +104,7 @@ def test_deploying_again_keeps_the_secrets_and_the_values(kubernetes, tmp_path):
     deployed(kubernetes, "again", VALUES=chosen, REGISTRY="registry.example.org/lab", TAG="1.10")
     secrets, *rest = state()
     assert rest == [3, "registry.example.org/lab/keystate-cpu:1.10"]
-    assert len(set(secrets.values())) == 5
+    assert len(set(secrets.values())) == 6
     kubernetes.kubectl("scale", "deployment/keystate-scoring", "--replicas=5", "--namespace=again")
     deployed(kubernetes, "again")
     assert state() == (secrets, *rest)
@@ -131,6 +141,11 @@ def test_it_waits_until_every_workload_is_ready_and_says_which_is_not(kubernetes
         ({"WAIT": "maybe"}, {}, "Give 1 or 0"),
         ({"RELEASE": "My Release"}, {}, "RELEASE must be"),
         ({}, {"proxy": {"service": {"type": "LoadBalancer"}}}, "Set proxy.tlsSecret"),
+        (
+            {},
+            {"label": {"dataset": "a", "name": "b", "ingress": {"host": "c"}}},
+            "Set label.ingress.tlsSecret",
+        ),
         ({}, {"s3": {"url": "https://s3.example.org/bucket"}}, "needs s3.existingSecret"),
         ({}, {"s3": {"URL": "https://s3.example.org/bucket"}}, "no value called s3.URL"),
         ({}, {"workers": {"gpu": {"autoscaling": {"enabled": True}}}}, "needs KEDA"),

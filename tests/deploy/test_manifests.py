@@ -11,6 +11,7 @@ import yaml
 from deploy.compose import write_secrets
 from keystate.cli.app import app
 from keystate.cluster_settings import ClusterSettings
+from keystate.settings import Settings
 from keystate_services.cluster.metrics import DEMAND
 from tests.programs import program
 from tests.support import ROOT
@@ -118,6 +119,32 @@ def test_the_network_policies_admit_only_the_callers_that_there_are():
         **{(name, 50051): {"proxy"} for name in services},
         **{(name, 9090): "anyone" for name in services},
     }
+
+
+def test_the_labelling_page_reaches_the_services_and_gives_people_a_token_of_its_own():
+    objects = rendered({"label": {"dataset": "hopper", "name": 2027, "options": ["--length", 50]}})
+    (container,) = pods(objects)["label"]["spec"]["containers"]
+    given = app.parse_args(container["args"], exit_on_error=False)[1].arguments
+    assert (given["dataset"], given["name"], given["options"].length) == ("hopper", "2027", 50)
+    assert given["port"] == of_kind(objects, "Service")["label"]["spec"]["ports"][0]["port"]
+    variables = {
+        each["name"]: each.get("value") or each["valueFrom"]["secretKeyRef"]["key"]
+        for each in container["env"]
+    }
+    settings = Settings(
+        **{name.removeprefix("KEYSTATE_").lower(): value for name, value in variables.items()}
+    )
+    assert settings.address == "lab-proxy-inner:50052"
+    assert settings.label_token.get_secret_value() in of_kind(objects, "Secret")["secrets"]["data"].keys() - {
+        "token"
+    }
+    policies = {
+        name: each["spec"]["ingress"][0]
+        for name, each in of_kind(objects, "NetworkPolicy").items()
+        if name != "workers"
+    }
+    assert "label" in policies["proxy-inner"]["from"][0]["podSelector"]["matchExpressions"][0]["values"]
+    assert policies["label"] == {"ports": [{"port": given["port"]}]}
 
 
 def test_autoscaling_follows_queued_plus_running_jobs():

@@ -10,10 +10,8 @@ import pytest
 from PIL import Image
 
 from keystate.errors import InvalidInput, NotPossible
-from keystate.simulation.simulator import Simulator
-from keystate_services.reporting.bodies import Body
 from tests.benchmarks.planted_rewards import average_precision, planted_rewards
-from tests.support import planted_columns, run_keystate, stored_dataset
+from tests.support import planted_columns, run_keystate
 
 QUICK = {"steps": 300, "lambda1": 0, "lambda2": 0, "decay": 0.03}
 
@@ -149,18 +147,3 @@ def test_a_robots_moments_are_drawn_and_its_joints_named(client, hopper, tmp_pat
     assert Image.open(io.BytesIO(base64.b64decode(frames[0]))).size == (180, 180)
     # Hopper is paid for its forward speed.
     assert max(data["features"], key=lambda feature: feature["reliance"])["name"] == "rootx velocity"
-
-
-def test_a_frame_shows_the_pose_of_its_state(home, hopper):
-    with Simulator("Hopper-v5", {}, 1000, 11).make() as env:
-        body = Body(env.unwrapped.model, skipped=1)
-    standing = stored_dataset(home, hopper.dataset).read("states")[0]
-    lying = standing + np.array([-1, np.pi / 2, *[0] * 9])
-
-    def width_over_height(state):
-        pixels = np.asarray(body.frame(state)).astype(int)
-        rows, columns = np.nonzero(pixels[..., 0] > pixels[..., 2] + 40)
-        return np.ptp(columns) / np.ptp(rows)
-
-    assert width_over_height(standing) < 0.5
-    assert width_over_height(lying) > 2

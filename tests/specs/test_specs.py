@@ -5,20 +5,27 @@ import pytest
 from google.protobuf.descriptor import FieldDescriptor as Field
 
 from keystate.errors import InvalidInput
-from keystate.specs import jobs, requests, results, runs
+from keystate.specs import jobs, requests, results, runs, surveys
 from keystate.specs.base import Spec
-from keystate.v1 import evaluation_pb2, orchestrator_pb2, preferences_pb2, scoring_pb2, training_pb2
+from keystate.v1 import (
+    evaluation_pb2,
+    orchestrator_pb2,
+    preferences_pb2,
+    scoring_pb2,
+    surveys_pb2,
+    training_pb2,
+)
 from keystate.wire import from_message, to_message
 from keystate_services.worker import FUNCTIONS
 
 MESSAGES = {
     name: descriptor
-    for module in (evaluation_pb2, orchestrator_pb2, preferences_pb2, scoring_pb2, training_pb2)
+    for module in (evaluation_pb2, orchestrator_pb2, preferences_pb2, scoring_pb2, surveys_pb2, training_pb2)
     for name, descriptor in module.DESCRIPTOR.message_types_by_name.items()
 }
 SPECS = {
     name: spec
-    for module in (requests, results, runs)
+    for module in (requests, results, runs, surveys)
     for name, spec in vars(module).items()
     if isinstance(spec, type) and issubclass(spec, Spec) and name in MESSAGES
 }

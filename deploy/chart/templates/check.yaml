@@ -2,16 +2,18 @@
 {{- $placing := list "nodeSelector" "tolerations" "affinity" "runtimeClassName" "resources" }}
 {{- $stateful := concat $placing (list "url" "existingSecret" "size" "storageClass") }}
 {{- $known := dict
-  "" (list "images" "existingSecret" "env" "proxy" "services" "workers" "s3" "redis" "networkPolicy" "metrics" "global")
+  "" (list "images" "existingSecret" "env" "proxy" "services" "workers" "label" "s3" "redis" "networkPolicy" "metrics" "global")
   "images" (list "registry" "tag" "service" "cpu" "cuda" "proxy" "redis" "minio" "pullPolicy" "pullSecrets")
   "proxy" (concat $placing (list "replicas" "tlsSecret" "service"))
   "proxy.service" (list "type" "port" "annotations" "allowPlaintext")
   "services" (list "preferences" "training" "scoring" "evaluation" "orchestrator")
   "services.orchestrator" $placing
   "workers" (list "cpu" "gpu")
+  "label" (concat $placing (list "dataset" "name" "options" "ingress"))
+  "label.ingress" (list "host" "tlsSecret" "className" "annotations")
   "s3" (append $stateful "region")
   "redis" $stateful
-  "networkPolicy" (list "enabled" "clients" "metrics")
+  "networkPolicy" (list "enabled" "clients" "labellers" "metrics")
   "metrics" (list "podMonitor")
 }}
 {{- range list "preferences" "training" "scoring" "evaluation" }}

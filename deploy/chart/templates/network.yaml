@@ -7,15 +7,18 @@ matchExpressions:
 {{- if .Values.networkPolicy.enabled }}
 {{- $services := keys .Values.services | sortAlpha }}{{ $workers := list "cpu-worker" "gpu-worker" }}
 {{- /* Each policy: its pods, their port, and the components or the peers that may reach it. */}}
+{{- $page := ternary (list "label") list (not (empty .Values.label.name)) }}
 {{- range $name, $rule := dict
   "clients" (dict "to" (list "proxy") "port" 50051 "peers" .Values.networkPolicy.clients)
   "metrics" (dict "to" $services "port" 9090 "peers" .Values.networkPolicy.metrics)
-  "proxy-inner" (dict "to" (list "proxy") "port" 50052 "from" (list "orchestrator"))
+  "proxy-inner" (dict "to" (list "proxy") "port" 50052 "from" (append $page "orchestrator"))
+  "label" (dict "to" $page "port" 8080 "peers" .Values.networkPolicy.labellers)
   "services" (dict "to" $services "port" 50051 "from" (list "proxy"))
   "redis" (dict "to" (list "redis") "port" 6379 "from" (append $workers "orchestrator"))
   "minio" (dict "to" (list "minio") "port" 9000 "from" (concat $workers $services))
   "workers" (dict "to" $workers)
 }}
+{{- if $rule.to }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -36,5 +39,6 @@ spec:
       from: {{ toJson $rule.peers }}
       {{- end }}
   {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,7 +1,5 @@
 """What every request to the page passes through: who may make it, and the form of its errors."""
 
-from urllib.parse import urlsplit
-
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
@@ -34,7 +32,7 @@ def _is_from_another_site(request: web.Request) -> bool:
     if site := request.headers.get("Sec-Fetch-Site"):
         return site != "same-origin"
     origin = request.headers.get("Origin")
-    return origin is not None and urlsplit(origin).netloc != request.host
+    return origin is not None and origin.partition("://")[2] != request.host
 
 
 def _refusal(error: KeystateError, status: int | None = None) -> web.Response:

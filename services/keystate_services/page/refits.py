@@ -40,6 +40,9 @@ class Refits:
             earlier=report.queries,
         )
         await self._client.surveys.offer(self._survey.digest, queries)
+        if not queries.curve:
+            # Too few had a winner for a fit, and the next may make up the number.
+            self._missing = min(self._missing, 1)
 
     async def run(self) -> None:
         while True:

@@ -72,7 +72,7 @@ def _encode(pictures: Iterable[Image.Image], path: Path) -> None:
         stream = file.add_stream("libx264", STEPS_A_SECOND, ENCODING)
         for number, picture in enumerate(pictures):
             if not number:
-                stream.width, stream.height = (side + side % 2 for side in picture.size)
+                stream.cctx.width, stream.cctx.height = (side + side % 2 for side in picture.size)
             pixels = np.asarray(picture)
             file.mux(
                 stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24" if pixels.ndim == 3 else "gray"))

@@ -60,7 +60,8 @@ def most_doubtful(
     variances = ((differences @ covariance) * differences).sum(axis=1)
     left, chosen = np.ones(len(margins), bool), list[int]()
     for _ in range(min(count, len(margins))):
-        competing = np.flatnonzero(left & (variances >= np.median(variances[left])))
+        uncertain = left & (variances > np.median(variances[left]))
+        competing = np.flatnonzero(uncertain if uncertain.any() else left)
         certainty = np.abs(margins[competing]) / np.sqrt(variances[competing].clip(1e-12))
         chosen.append(best := competing[certainty.argmin()])
         left[best] = False

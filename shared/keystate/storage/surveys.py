@@ -88,6 +88,8 @@ class PreferenceNames(Names[PreferencesInfo]):
 
     def open_survey(self, reference: str) -> SurveyInfo:
         """One that has lost its name takes no answers, since they would be collected."""
+        if self.has(reference):
+            raise NotPossible(f"{reference} was imported or generated. Give a name from `keystate label`.")
         survey = self.surveys.get(reference)
         if not self.surveys.has(survey.title) or self.surveys.get(survey.title).digest != survey.digest:
             raise NotFound(f"The survey {survey.title} has been deleted. Start `keystate label` again.")

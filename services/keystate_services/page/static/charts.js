@@ -19,11 +19,16 @@ function axes(svg, [left, right], [low, high], xTicks, yTicks, yWords) {
     add(svg, "line", { class: "grid", x1: x(left), x2: width - 14, y1: y(tick), y2: y(tick) });
     add(svg, "text", { x: 37, y: y(tick) + 4, "text-anchor": "end" }, yWords(tick));
   }
-  for (const tick of new Set(xTicks)) add(svg, "text", { x: x(tick), y: height - 5, "text-anchor": "middle" }, tick);
+  for (const tick of xTicks) add(svg, "text", { x: x(tick), y: height - 5, "text-anchor": "middle" }, tick);
   return { x, y, valueAt: (pixel) => left + ((pixel - 42) * (right - left)) / (width - 56) };
 }
 
-const ticks = (first, last) => [0, 1, 2, 3, 4].map((part) => Math.round(first + (part * (last - first)) / 4));
+/** Up to six round numbers. */
+function ticks(first, last) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(1, (last - first) / 5)));
+  const gap = power * [1, 2, 5, 10].find((factor) => 5 * factor * power >= last - first);
+  return [0, 1, 2, 3, 4, 5].map((place) => gap * (Math.ceil(first / gap) + place)).filter((tick) => tick <= last);
+}
 
 export function drawCurve(svg, curve) {
   const tested = curve.filter((point) => point.accuracy !== null);
