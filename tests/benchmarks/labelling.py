@@ -17,7 +17,7 @@ STOPWATCH = """() => {
         const videos = () => [...document.querySelectorAll("#pairs video")];
         while (!videos().length) await new Promise(requestAnimationFrame);
         const moving = async (video) => {
-            const frame = () => new Promise((resolve) => video.requestVideoFrameCallback((_, shown) => resolve(shown)));
+            const frame = () => new Promise((done) => video.requestVideoFrameCallback((_, at) => done(at)));
             while (!(await frame()).mediaTime);
         };
         await Promise.all(videos().map(moving));

@@ -54,11 +54,14 @@ def test_the_service_image_is_slim_and_its_services_answer_their_health_checks(
     }
     variables = {f"KEYSTATE_{name.upper()}": value for name, value in settings.items()}
     with container(engine, image) as command:
-        facts = "import importlib.util, os; print(os.getuid(), importlib.util.find_spec('torch'))"
+        facts = (
+            "import importlib.util, os; from keystate_services.page.server import STATIC; "
+            "print(os.getuid(), importlib.util.find_spec('torch'), (STATIC / 'main.js').exists())"
+        )
         printed = subprocess.check_output(
             command({}, "python", "-c", facts), env=os.environ | engine.variables
         )
-        assert printed.split() == [b"10001", b"None"]
+        assert printed.split() == [b"10001", b"None", b"True"]
         for name, ask in [
             ("preferences", Client.list_datasets),
             ("training", Client.list_models),

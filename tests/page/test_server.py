@@ -8,9 +8,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from keystate import Client
+from keystate.core.segments import Segments
+from keystate_services.page.findings import Scored
 from tests.page.pages import Page
 from tests.programs import free_port
 from tests.support import planted_columns, processes_of, run_keystate, wait_until
@@ -61,6 +64,25 @@ def test_bad_requests(page, path, body, status, message):
     found, data = page.request(f"/api/{path}", body)
     assert found == status
     assert message in json.loads(data)["error"]["message"]
+
+
+def test_broken_requests_print_nothing(page):
+    """The fixture checks the page's output at its end."""
+    cut_off = (
+        f"POST /api/answers HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {page.secret}\r\nContent-Length: 9"
+    )
+    for data in (b"\x16\x03\x01\r\n\r\n", f"{cut_off}\r\n\r\n{{".encode()):
+        with socket.create_connection(("127.0.0.1", int(page.origin.rpartition(":")[2]))) as connection:
+            connection.sendall(data)
+    assert page.request("/api/answers", b" " * 2**19)[0] == 413
+
+
+def test_a_long_episode_comes_in_parts():
+    weight = np.zeros(4510)
+    weight[[3, 4400]] = 1, -2
+    part = Scored(None, None, weight, Segments(np.array([0, 10]), np.array([10, 4500]))).episode(1, 4000)
+    assert (part["clip"], part["steps"]) == ({"episode": 1, "start": 4000, "length": 500}, 4500)
+    assert part["moments"][0] == {"episode": 1, "step": 4390, "weight": part["weights"][390]}
 
 
 def test_questions_give_nothing_away_and_results_are_the_models_own_scores(page, client):

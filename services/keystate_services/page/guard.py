@@ -3,7 +3,7 @@
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from keystate.errors import KeystateError, Unauthenticated
+from keystate.errors import Cancelled, KeystateError, Unauthenticated
 from keystate_services.runtime.failures import as_keystate_error
 from keystate_services.runtime.listening import is_authorised
 
@@ -55,6 +55,8 @@ def guard(secret: str, remedy: str) -> Middleware:
             return await handler(request)
         except web.HTTPException:
             raise
+        except ConnectionError:
+            return _refusal(Cancelled("The browser went away."))
         except Exception as error:
             return _refusal(as_keystate_error(error, "The page's request"))
 

@@ -1,6 +1,7 @@
 """The web server behind `keystate label`. It keeps nothing: all that matters is with the services."""
 
 import asyncio
+import logging
 import signal
 import socket
 from collections.abc import Callable
@@ -53,6 +54,8 @@ def _application(api: Api, secret: str, remedy: str) -> web.Application:
     async def index(request: web.Request) -> web.FileResponse:
         return web.FileResponse(STATIC / "index.html")
 
+    # It would print a traceback for each request that is not HTTP, as when someone types https.
+    logging.getLogger("aiohttp.server").disabled = True
     application = web.Application(middlewares=[guard(secret, remedy)], client_max_size=REQUEST_BYTES)
     application.add_routes([web.get("/", index), web.static("/static", STATIC), *api.routes()])
     application.on_response_prepare.append(add_headers)

@@ -25,7 +25,7 @@ from keystate_services.training.learner import Learner
 
 FEWEST_UNTIED = 5
 FEWEST_STEPS, MOST_STEPS = 200, 2000
-POOL_SEGMENTS, POOL_STEPS, POOL_SCREENS, CANDIDATES = 1000, 200_000, 15_000, 4000
+POOL_SEGMENTS, POOL_STEPS, POOL_VALUES, CANDIDATES = 1000, 200_000, 10**8, 4000
 MOST_TEST_PAIRS, TRUE_PAIRS = 500, 20_000
 # The curve keeps a fit that had this many times the labels of the one before it.
 CURVE_SPACING = 1.5
@@ -47,6 +47,14 @@ def _refit(spec: ChooseQueries, work: Workspace, dataset: Dataset, pairs: Pairs)
     learner, simplest = Learner(options, work), dict(options.candidates()[0])
     members = [Member(seed, **simplest) for seed in learner.member_seeds(1 if frames else 2)]
     return learner.fit(pairs, members).frozen()
+
+
+def _pool(episodes: Segments, length: int, width: int, count: int, rng: np.random.Generator) -> Segments:
+    """The segments to choose among: fewer where they are long or their states are large."""
+    size = np.clip(min(POOL_STEPS, POOL_VALUES // width) // length, 50, POOL_SEGMENTS)
+    return Segments.of_length(
+        np.unique(queries.random_starts(episodes, length, max(size, 2 * count), rng)), length
+    )
 
 
 def _true_accuracy(dataset: Dataset, pool: Segments, returns: np.ndarray) -> float | None:
@@ -150,10 +158,7 @@ def choose_queries(spec: ChooseQueries, work: Workspace) -> str:
     with work.artifacts.draft() as draft:
         if labelled and (~(pairs := labelled.pairs[~labelled.are_tests()]).tied).sum() >= FEWEST_UNTIED:
             ensemble, labels = _refit(spec, work, dataset, pairs), int(labelled.pairs.labels.sum())
-            size = np.clip((POOL_SCREENS if dataset.has_images else POOL_STEPS) // length, 50, POOL_SEGMENTS)
-            pool = Segments.of_length(
-                np.unique(queries.random_starts(episodes, length, max(size, 2 * spec.count), rng)), length
-            )
+            pool = _pool(episodes, length, ensemble.architecture.input_width, spec.count, rng)
             chosen, returns = _chosen(spec, ensemble, labelled, pairs, pool, rng)
             fits = (
                 _earlier_fits(work.artifacts, work.inputs["earlier"], labels)

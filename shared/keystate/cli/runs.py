@@ -90,7 +90,8 @@ def list_(
 def _subject(run: Run) -> str:
     task = dict(run.request.task)
     several = task.get("models") or [each.dataset for each in task.get("datasets", ())]
-    return str(task.get("name") or task.get("model") or ", ".join(several))
+    names = (task.get(field) for field in ("name", "model", "preferences", "dataset"))
+    return ", ".join(several) or str(next(filter(None, names), ""))
 
 
 @app.command

@@ -126,7 +126,7 @@ class Answer(Spec):
         """As in `Labels`, with the clip that comes first in the dataset as segment a."""
         if self.choice not in ("left", "right"):
             return 0.5 if self.choice == "tie" else None
-        left, right = (tuple(dict(clip).values()) for clip in self.question.clips)
+        left, right = ((clip.episode, clip.start, clip.length) for clip in self.question.clips)
         return float((self.choice == "left") == (left < right))
 
 

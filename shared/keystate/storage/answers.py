@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from keystate import limits
 from keystate.errors import AlreadyExists, TooLarge
@@ -32,6 +33,7 @@ class Record(Spec):
     top: bool | None = None
 
 
+@lru_cache(1024)
 def person_of(annotator: str) -> str:
     """Nobody should count twice for typing their name in another letter case."""
     return hashlib.sha256(annotator.casefold().encode()).hexdigest()[:32]

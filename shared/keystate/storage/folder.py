@@ -9,6 +9,12 @@ from pathlib import Path
 from keystate.storage.store import Stat, missing
 
 
+def _unless_absent(error: OSError) -> None:
+    """A listing that passed over an error would leave out answers, or names that keep data from collection."""
+    if not isinstance(error, FileNotFoundError):
+        raise error
+
+
 class FolderStore:
     """`scratch` must be on the same file system as `root`, so that a rename can commit a file."""
 
@@ -52,13 +58,14 @@ class FolderStore:
         yield self._root / key
 
     def listing(self, folder: str) -> dict[str, Stat]:
-        found, top = {}, self._root / folder
-        # File managers leave hidden files in the folders that they show.
-        for path in top.rglob("[!.]*"):
-            with suppress(FileNotFoundError):
-                if not path.is_dir():
-                    status = path.stat()
-                    found[path.relative_to(top).as_posix()] = Stat(status.st_size, status.st_mtime)
+        found, top = {}, str(self._root / folder)
+        # Not pathlib, which takes several times as long over a survey's thousands of answers.
+        for inner, _, names in os.walk(top, onerror=_unless_absent):
+            # File managers leave hidden files in the folders that they show.
+            for name in (name for name in names if not name.startswith(".")):
+                with suppress(FileNotFoundError):
+                    status = os.stat(path := f"{inner}/{name}")  # noqa: PTH116
+                    found[path[len(top) + 1 :]] = Stat(status.st_size, status.st_mtime)
         return dict(sorted(found.items()))
 
     @contextmanager

@@ -5,7 +5,7 @@ import { Asking } from "./asking.js";
 import { flush } from "./outbox.js";
 import { Results } from "./results.js";
 
-const REPORT_MILLISECONDS = 1500;
+const REPORT_MILLISECONDS = 1000;
 const $ = (selector) => document.querySelector(selector);
 let view = null;
 
@@ -65,13 +65,16 @@ async function askName() {
 /** Keep a view that needs the full model up to date, for as long as it is on show. */
 async function followModel(turn, show) {
   await flush();
-  for (let asked = false; view === turn; await pause(REPORT_MILLISECONDS)) {
+  for (let asked = false; view === turn; ) {
+    const began = performance.now();
     let report = await patiently("report", () => get("report"));
     if (!report.model && !report.training && !(asked && report.error)) {
       report = { ...report, ...(await patiently("report", () => post("model"))) };
     }
     asked = true;
     if (view === turn && show(report) === "done") return;
+    // A report on very many answers is slow, and must leave the server time for those who are labelling.
+    await pause(Math.min(REPORT_MILLISECONDS + 10 * (performance.now() - began), 30_000));
   }
 }
 
