@@ -3,8 +3,8 @@
 import hashlib
 import time
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import chain, count, islice
 
 import numpy as np
 
@@ -15,12 +15,11 @@ from keystate.specs.surveys import Answer, Asking, Question, Questions, SurveyIn
 from keystate.storage.answers import AnswerLog, Record, in_order, person_of
 from keystate.storage.artifacts import Artifacts
 from keystate.storage.datasets import Dataset
-from keystate.storage.scores import top_states
+from keystate_services.preferences.blind_check import deck
 
 # Others are not given a person's open questions until they have been silent this long.
 LEASE_SECONDS = 600
 RECENT_ANSWERS, REPEATS_FROM_LAST, RANDOM_DRAWS = 100, 2000, 1000
-FEWEST_MOMENTS, MOST_MOMENTS, STEPS_FOR_A_MOMENT = 5, 50, 500
 
 
 def _secret_number(*parts: str) -> int:
@@ -35,7 +34,10 @@ class Desk:
         self._dataset = dataset = Dataset(artifacts, survey.dataset)
         self._roomy = dataset.episodes[dataset.episodes.lengths >= survey.length]
         self._leases: dict[str, tuple[float, dict[str, Question]]] = {}
-        self._chosen, self._deck = lru_cache(2)(self._read_chosen), lru_cache(8)(self._make_deck)
+        self._chosen, self._deck = (
+            lru_cache(2)(self._read_chosen),
+            lru_cache(8)(partial(deck, artifacts, survey)),
+        )
 
     def _read_chosen(self, queries: str) -> list[Question]:
         return [
@@ -43,30 +45,13 @@ class Desk:
             for each in self._artifacts.info(queries, QueriesInfo).queries
         ]
 
-    def _make_deck(self, scores: str) -> dict[Question, bool]:
-        """As many random moments as top ones, framed alike, and whether each is a top one."""
-        dataset, half = self._dataset, (self._survey.length - 1) // 2
-        if self._artifacts.info(scores, ScoresInfo).dataset != self._survey.dataset:
-            raise InvalidInput("These scores are of another dataset than the survey's. Score that one.")
-        count = np.clip(dataset.info.steps // STEPS_FOR_A_MOMENT, FEWEST_MOMENTS, MOST_MOMENTS)
-        top = [(each.episode, each.step) for each in top_states(self._artifacts, scores, count)]
-        rng = np.random.default_rng(_secret_number(self._survey.key, scores))
-        rows = rng.choice(dataset.info.steps, min(2 * len(top), dataset.info.steps), replace=False)
-        drawn = zip(*(each.tolist() for each in dataset.locate(rows)), strict=True)
-        deck = {}
-        for episode, step in [*top, *islice((each for each in drawn if each not in top), len(top))]:
-            start, stop = max(0, step - half), min(step + half + 1, dataset.episodes.lengths[episode])
-            clip = Span(episode=episode, start=start, length=stop - start)
-            deck[Question(clips=(clip,), step=step, scores=scores)] = (episode, step) in top
-        return deck
-
     def check_scores(self, scores: str) -> None:
         self._deck(scores)
 
     def record_of(self, answer: Answer) -> Record:
         question = answer.question
         for clip in question.clips:
-            check_inside(self._dataset, clip)
+            self._dataset.check_inside(clip)
         if question.scores is None:
             return Record(answer=answer)
         top = self._deck(question.scores).get(question.model_copy(update={"revision": 0}))
@@ -95,7 +80,11 @@ class Desk:
             places = np.array([[(clip.episode, clip.start) for clip in clips] for _, clips in found])
             tests = is_test_pair(self._dataset.episodes.starts[places[..., 0]] + places[..., 1])
             order = np.lexsort(
-                [np.random.default_rng().random(len(found)), ~tests, np.array([count for count, _ in found])]
+                [
+                    np.random.default_rng().random(len(found)),
+                    ~tests,
+                    np.array([people for people, _ in found]),
+                ]
             )
             yield from (Question(clips=found[place][1]) for place in order)
 
@@ -111,16 +100,15 @@ class Desk:
     ) -> Iterator[Question]:
         """Those from the person's `first` on. `taken` grows as the caller takes them."""
         leased = {key for other, (_, open_) in self._leases.items() if other != person for key in open_}
-        offered = (each for source in (chosen, self._at_random()) for each in source)
+        offered = chain(chosen, self._at_random())
         new = (each for each in offered if each.id not in self.log.by_question and each.id not in leased)
         new, repeats = (
             (each for each in source if each.id not in taken) for source in (new, self._repeats(person))
         )
-        for place in range(first, first + 100):
+        for place in count(first):
             due = int(place * overlap) > int((place - 1) * overlap)
-            if not (
-                question := (next(repeats, None) if due else None) or next(new, None) or next(repeats, None)
-            ):
+            question = next(chain(repeats, new) if due else chain(new, repeats), None)
+            if not question:
                 return
             yield self._sided(question, person)
 
@@ -160,13 +148,3 @@ class Desk:
                 )
         recent = [each.answer for each in in_order(standing)[-RECENT_ANSWERS:]] if asking.recent else []
         return Questions(questions=tuple(given[: asking.count]), answered=len(standing), recent=tuple(recent))
-
-
-def check_inside(dataset: Dataset, clip: Span) -> None:
-    if clip.episode >= dataset.info.episodes:
-        raise InvalidInput(f"There is no episode {clip.episode}: they are 0 to {dataset.info.episodes - 1}.")
-    if clip.start + clip.length > (steps := dataset.episodes.lengths[clip.episode]):
-        raise InvalidInput(
-            f"Steps {clip.start} to {clip.start + clip.length - 1} are outside episode {clip.episode}, which "
-            f"has {steps}. Count from zero."
-        )

@@ -17,7 +17,7 @@ from keystate.storage.surveys import LOGS_IN_MEMORY, PreferenceNames
 from keystate.v1 import surveys_pb2 as pb
 from keystate.v1.common_pb2 import FilePiece, Lookup
 from keystate.wire import file_pieces, from_message, to_message
-from keystate_services.preferences.asking import Desk, check_inside
+from keystate_services.preferences.asking import Desk
 from keystate_services.preferences.tallies import report_of
 from keystate_services.runtime.blocking import Context
 
@@ -108,7 +108,7 @@ class SurveyCalls:
     def ValidateRenderClip(self, request: pb.RenderClip, context: Context) -> pb.RenderClip:
         task = from_message(request, RenderClip)
         dataset = Dataset(self._artifacts, self._dataset_names.get(task.dataset).digest)
-        check_inside(dataset, task)
+        dataset.check_inside(task)
         return to_message(task, pb.RenderClip, dataset=dataset.info.digest)
 
     def GetClip(self, request: Lookup, context: Context) -> pb.ClipInfo:

@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike
 from keystate.core.inputs import Rows, Table, model_inputs
 from keystate.core.screens import as_screens, is_image
 from keystate.core.segments import Segments
-from keystate.specs.results import DatasetInfo
+from keystate.errors import InvalidInput
+from keystate.specs.results import DatasetInfo, Span
 from keystate.storage.artifacts import Artifacts
 
 # Each holds a file open.
@@ -65,6 +66,15 @@ class Dataset:
         """The episode of each row, and its step within that."""
         episodes = np.searchsorted(self.episodes.starts, rows, side="right") - 1
         return episodes, rows - self.episodes.starts[episodes]
+
+    def check_inside(self, clip: Span) -> None:
+        if clip.episode >= self.info.episodes:
+            raise InvalidInput(f"There is no episode {clip.episode}: they are 0 to {self.info.episodes - 1}.")
+        if clip.start + clip.length > (steps := self.episodes.lengths[clip.episode]):
+            raise InvalidInput(
+                f"Steps {clip.start} to {clip.start + clip.length - 1} are outside episode {clip.episode}, "
+                f"which has {steps}. Count from zero."
+            )
 
     def shards(self, column: str) -> Iterator[np.ndarray]:
         number = 0

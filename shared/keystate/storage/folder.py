@@ -10,7 +10,7 @@ from keystate.storage.store import Stat, missing
 
 
 def _unless_absent(error: OSError) -> None:
-    """A listing that passed over an error would leave out answers, or names that keep data from collection."""
+    """Passing over an error would leave out answers, or names that keep data from being collected."""
     if not isinstance(error, FileNotFoundError):
         raise error
 
