@@ -72,6 +72,10 @@ def test_the_formats_pages_examples(client, home, hopper, tmp_path):
     assert run(home, tmp_path, sys.executable, "-c", *code_blocks("docs/formats.md", "python")) == "4\n4\n"
 
 
+def test_the_labelling_pages_example(client, home, hopper, tmp_path):
+    assert run(home, tmp_path, sys.executable, "-c", *code_blocks("docs/labelling.md", "python")) == "50 20\n"
+
+
 def test_the_example_client_leaves_a_study_running_and_collects_it(client, home, hopper, tmp_path):
     script = [sys.executable, ROOT / "examples/detached_study.py"]
     run_id = run(home, tmp_path, *script, "start", "hopper", "--seeds", "1", "--bc-steps", "7").strip()
