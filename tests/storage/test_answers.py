@@ -1,4 +1,6 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 from hypothesis import given
@@ -59,6 +61,23 @@ def test_the_last_revision_stands_in_whatever_order_and_however_often_they_arriv
         labels = labels_of([each.answer for each in reader.standing()])
         found = sorted(zip(labels.starts[:, 0], labels.preference, strict=True))
         assert found == [(pair, meanings[own[-1]]) for pair, own in enumerate(pairs) if own[-1] in meanings]
+
+
+def test_nobody_is_served_from_a_log_that_another_caller_is_still_reading(artifacts):
+    AnswerLog(artifacts.store, SURVEY).add(record("left"))
+    reading, read = Event(), artifacts.store.read
+
+    def slowly(key):
+        reading.set()
+        time.sleep(0.1)
+        return read(key)
+
+    artifacts.store.read, log = slowly, AnswerLog(artifacts.store, SURVEY)
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(log.refresh_if_due)
+        reading.wait()
+        log.refresh_if_due()
+        assert len(log.by_question) == 1
 
 
 def test_a_label_is_for_the_clip_that_was_chosen_on_whichever_side():

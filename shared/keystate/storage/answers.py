@@ -48,7 +48,7 @@ class AnswerLog:
 
     def __init__(self, store: Store, survey: str) -> None:
         self._store, self._folder = store, key_for(ANSWERS, survey)
-        self.lock, self._listing = threading.RLock(), threading.Lock()
+        self.lock, self._listing = threading.RLock(), threading.RLock()
         self.by_person: dict[str, dict[str, Record]] = defaultdict(dict)
         self.by_question: dict[str, dict[str, Record]] = defaultdict(dict)
         self._keys: set[str] = set()
@@ -71,16 +71,20 @@ class AnswerLog:
         with self._listing:
             began = time.monotonic()
             keys = self._store.listing(self._folder).keys()
-            self._due = began + max(LISTING_SECONDS, (time.monotonic() - began) / LISTING_SHARE)
+            pause = max(LISTING_SECONDS, (time.monotonic() - began) / LISTING_SHARE)
             with ThreadPoolExecutor(READS_AT_ONCE) as threads:
                 for record in filter(
                     None, threads.map(self._read, [key for key in keys if key not in self._keys])
                 ):
                     self._remember(record)
+            # Only now, or another caller would go on with half of the answers.
+            self._due = time.monotonic() + pause
 
     def refresh_if_due(self) -> None:
         if time.monotonic() >= self._due:
-            self.refresh()
+            with self._listing:
+                if time.monotonic() >= self._due:
+                    self.refresh()
 
     def add(self, record: Record) -> Answer:
         """The answer as it is stored, now or by an earlier call."""
