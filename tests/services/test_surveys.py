@@ -233,6 +233,13 @@ def test_bad_answers(client, survey, changes, message):
     assert list(client.surveys.answers(survey)) == []
 
 
+def test_a_moment_whose_scores_have_gone_is_refused_for_good(client, survey):
+    """The page sends again after any other kind of error, and its later answers would wait behind this."""
+    moment = Question(clips=[Span(episode=0, start=0, length=9)], step=4, scores="sha256:" + "0" * 64)
+    with pytest.raises(InvalidInput, match="no longer stored"):
+        client.surveys.answer(survey, "one", moment, "yes")
+
+
 def test_collection_keeps_a_survey_with_its_data_until_it_is_deleted(own_home):
     store = artifacts_of(own_home).store
 

@@ -54,6 +54,9 @@ class Desk:
             self._dataset.check_inside(clip)
         if question.scores is None:
             return Record(answer=answer)
+        # Not NotFound, after which the page would keep trying, with its later answers waiting behind this.
+        if not self._artifacts.has(question.scores):
+            raise InvalidInput("That moment's scores are no longer stored. Reload, for the current check.")
         top = self._deck(question.scores).get(question.model_copy(update={"revision": 0}))
         if top is None:
             raise InvalidInput("That moment is not among the survey's questions. Answer one that it gave.")
