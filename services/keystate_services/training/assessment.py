@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import bdtrc
 
-from keystate.core.pairs import Pairs, sample_pairs
+from keystate.core.pairs import order_accuracy
 from keystate.core.ranking import top_overlap
 from keystate.core.scorer import Scorer
 from keystate.core.segments import Segments
@@ -17,7 +17,7 @@ from keystate.storage.preferences import read_preferences
 from keystate_services.runtime.workspace import Workspace
 from keystate_services.training.search import searched
 
-TEST_SEGMENTS, TEST_PAIRS = 750, 20_000
+TEST_SEGMENTS = 750
 # Strict, because the search picked the trial by these same pairs.
 CHANCE_LEVEL = 0.001
 
@@ -34,11 +34,9 @@ def agreement(member_weights: np.ndarray) -> float | None:
 
 def true_accuracy(scorer: Scorer, dataset: Dataset, segments: Segments, *, actions: bool) -> float | None:
     """How often the model orders two of the segments as the dataset's own rewards do."""
-    first, second = sample_pairs(len(segments), TEST_PAIRS, np.random.default_rng(0))
-    truth = Pairs.merged(first, second, np.ones(len(first))).relabelled(dataset.returns(segments))
     rows, compacted = segments.compacted()
     rewards, _ = scorer.ensemble(dataset.table(rows, actions=actions))
-    return truth.accuracy(compacted.totals(rewards.mean(axis=0)))
+    return order_accuracy(compacted.totals(rewards.mean(axis=0)), dataset.returns(segments))
 
 
 def assess_model(spec: AssessModel, work: Workspace) -> str:

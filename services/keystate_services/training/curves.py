@@ -7,7 +7,7 @@ import safetensors.numpy
 
 from keystate.core.architecture import Architecture
 from keystate.core.inference import Ensemble
-from keystate.core.pairs import Pairs, sample_pairs
+from keystate.core.pairs import order_accuracy
 from keystate.core.segments import Segments
 from keystate.specs.results import CurvePoint, QueriesInfo
 from keystate.storage.artifacts import Artifacts, Draft
@@ -15,7 +15,7 @@ from keystate.storage.datasets import Dataset
 from keystate.storage.models import BLOBS
 from keystate.storage.preferences import Preferences
 
-MOST_TEST_PAIRS, TRUE_PAIRS = 500, 20_000
+MOST_TEST_PAIRS = 500
 # The curve keeps a fit that had this many times the labels of the one before it.
 CURVE_SPACING = 1.5
 
@@ -29,10 +29,7 @@ class Fit(NamedTuple):
 def pool_accuracy(dataset: Dataset, pool: Segments, returns: np.ndarray) -> float | None:
     if dataset.info.mean_return is None or len(pool) < 2:
         return None
-    first, second = sample_pairs(len(pool), TRUE_PAIRS, np.random.default_rng(0))
-    return (
-        Pairs.merged(first, second, np.ones(len(first))).relabelled(dataset.returns(pool)).accuracy(returns)
-    )
+    return order_accuracy(returns, dataset.returns(pool))
 
 
 def earlier_fits(artifacts: Artifacts, digest: str, labels: int) -> list[Fit]:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 TIE = 0.5
+COMPARED_PAIRS = 20_000
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,12 @@ def sample_pairs(segments: int, count: int, rng: np.random.Generator) -> tuple[n
 def oracle_labels(first_returns: np.ndarray, second_returns: np.ndarray) -> np.ndarray:
     labels: np.ndarray = (np.sign(first_returns - second_returns) + 1) / 2
     return labels
+
+
+def order_accuracy(returns: np.ndarray, true_returns: np.ndarray) -> float | None:
+    """How often two segments' `returns` are in the order of their true ones, on the same pairs each time."""
+    first, second = sample_pairs(len(returns), COMPARED_PAIRS, np.random.default_rng(0))
+    return Pairs.merged(first, second, np.ones(len(first))).relabelled(true_returns).accuracy(returns)
 
 
 def split_pairs(pairs: Pairs, share: float, rng: np.random.Generator) -> tuple[Pairs, Pairs]:
